@@ -1,0 +1,3 @@
+from seqcert.cli import main
+
+main()

@@ -1,0 +1,91 @@
+"""The answer to "what does this net do on every string?"."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from seqcert.automata.counterexample import find_wrong_word, is_wrong
+from seqcert.automata.dfa import DFA
+from seqcert.automata.proof import Proof, check_reads_forward, verify
+from seqcert.automata.search import GaveUp, find_proof
+from seqcert.errors import InputError, NotApplicable, listing
+from seqcert.labels import meaning
+from seqcert.nets.net import Net
+from seqcert.nets.sequences import indices_for
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`word` lists symbol numbers. `saturation` is a proved least magnitude of hidden values."""
+
+    status: Literal["proved", "counterexample", "unknown"]
+    reason: str
+    proof: Proof | None = None
+    word: tuple[int, ...] | None = None
+    saturation: float | None = None
+
+    @property
+    def dfa(self) -> DFA | None:
+        """The automaton that the net was proved equal to."""
+        return None if self.proof is None else self.proof.dfa
+
+    def __str__(self) -> str:
+        return f"{self.status}: {self.reason}"
+
+
+def _in_net_order(net: Net, dfa: DFA) -> DFA:
+    if len(dfa.next[0]) != net.inputs or max(dfa.label) >= max(2, net.outputs):
+        raise InputError(
+            f"The automaton has the symbols {listing(dfa.symbol_names)} and classes up to "
+            f"{max(dfa.label)}, but the net has {net.inputs} symbols and {max(2, net.outputs)} "
+            "classes. They must be the same."
+        )
+    update: dict[str, Any] = {}
+    if dfa.symbols is not None:
+        index = indices_for(dfa.symbols, net.symbols, net.inputs, "symbol", "--symbols")[0]
+        order = np.argsort(index)
+        update["next"] = tuple(tuple(row[i] for i in order) for row in dfa.next)
+        update["symbols"] = tuple(dfa.symbols[i] for i in order)
+    if [meaning(name) for name in net.classes or ()] == ["1", "0"]:
+        update["label"] = tuple(1 - label for label in dfa.label)
+    return dfa.model_copy(update=update)
+
+
+def prove(net: Net, *, against: DFA | None = None, seed: int = 0) -> Verdict:
+    """Prove that `net` equals a minimal automaton, or the given one, on all non-empty strings.
+
+    Symbols enter one-hot, or through the net's embedding. Float32 rounding is covered.
+    "unknown" means that the searches failed; it says nothing about the net.
+    """
+    if not isinstance(net, Net):
+        raise NotApplicable("Only a deterministic recurrent net can equal an automaton.")
+    check_reads_forward(net)
+    target = None if against is None else _in_net_order(net, against)
+    word = None if target is None else find_wrong_word(net, target, seed)
+    proof, beta, failure = None, None, ""
+    try:
+        proof = find_proof(net)
+        beta = verify(net, proof)
+    except GaveUp as error:
+        failure = str(error)
+    if proof is not None and target is not None:
+        word = proof.dfa.first_difference(target)
+    if word is not None and target is not None:
+        if not is_wrong(net, target, [word])[0]:
+            raise AssertionError("The net contradicts its checked proof. Please report this.")
+        expected, given = target.classify([word])[0], net.predict([word])[0]
+        expected = net.classes[expected] if net.classes else expected
+        text = " ".join(target.symbol_names[symbol] for symbol in word)
+        reason = f"On the word '{text}' the net says {given}, but the automaton says {expected}."
+        return Verdict("counterexample", reason, proof, tuple(word), beta)
+    if proof is None:
+        searched = " No wrong word was found either, which proves nothing." if target else ""
+        return Verdict(
+            "unknown",
+            f"No proof was found: {failure}.{searched} Nets from `seqcert train --recipe "
+            "saturated` usually have one.",
+        )
+    which = "the given automaton" if target else f"an automaton with {len(proof.dfa.next)} states"
+    reason = f"The net equals {which} on every non-empty string, float32 rounding included."
+    return Verdict("proved", reason, proof, None, beta)

@@ -1,0 +1,70 @@
+"""One map over blocks of work, for one core, several, or a cluster, with progress."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import islice
+from typing import Any, TypeVar
+
+from seqcert.errors import InputError
+
+T = TypeVar("T")
+Progress = Callable[[str, int, int], None]  # stage, done, total
+
+_jobs: ContextVar[int] = ContextVar("jobs", default=1)
+_progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
+
+
+@contextmanager
+def _setting(variable: ContextVar[T], value: T) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
+
+@contextmanager
+def workers(jobs: int) -> Iterator[None]:
+    """Spread the passes inside over `jobs` joblib workers (-1: all there are)."""
+    if jobs == 0 or jobs < -1:
+        raise InputError(f"jobs must be a positive number, or -1 for every core, not {jobs}.")
+    with _setting(_jobs, jobs):
+        yield
+
+
+@contextmanager
+def showing(progress: Progress | None) -> Iterator[None]:
+    """Send the progress of the passes inside to `progress`."""
+    with _setting(_progress, progress):
+        yield
+
+
+def tracked(items: Iterable[T], stage: str, total: int) -> Iterator[T]:
+    progress = _progress.get()
+    for done, item in enumerate(items, 1):
+        yield item
+        if progress is not None:
+            progress(stage, done, total)
+
+
+def map_blocks(
+    function: Callable[..., T], arguments: Iterable[tuple[Any, ...]], stage: str, total: int
+) -> Iterator[T]:
+    """Yield `function(*args)` in order. Blocks never depend on the number of workers."""
+    jobs = _jobs.get()
+    if jobs == 1 or total < 2:
+        return tracked((function(*args) for args in arguments), stage, total)
+    return tracked(_in_parallel(function, iter(arguments), jobs), stage, total)
+
+
+def _in_parallel(
+    function: Callable[..., T], arguments: Iterator[tuple[Any, ...]], jobs: int
+) -> Iterator[T]:
+    import joblib
+
+    # Waves keep memory bounded on backends that cannot return a generator, as Dask's cannot.
+    size = 32 * joblib.effective_n_jobs(jobs)
+    with joblib.Parallel(n_jobs=jobs, max_nbytes=None) as parallel:
+        while wave := list(islice(arguments, size)):
+            yield from parallel(joblib.delayed(function)(*args) for args in wave)

@@ -1,0 +1,127 @@
+"""The cell bound: round the weights to a lattice, and verify every net in that cell.
+
+Any steps give a valid bound, so the search for them needs no care. Only `unverified` and the
+code length enter the certificate.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from seqcert.arrays import Array
+from seqcert.blocks import showing, tracked
+from seqcert.bounds.codes import SHARINGS, lattice_nats
+from seqcert.nets.affine import affine_margins, symbol_count
+from seqcert.nets.architecture import GATES
+from seqcert.nets.intervals import Cell, interval_margins, nearest_integers
+from seqcert.nets.lattice import STEPS
+from seqcert.nets.net import Net
+from seqcert.nets.passes import map_rows
+from seqcert.nets.sequences import Sample
+
+Steps = dict[str, int]
+# Work is counted in array entries touched, never in seconds, so that results reproduce.
+AFFINE_WORK_LIMIT = 2e10
+_SEARCH_WORK = {False: 4e8, True: 6e9}
+_AFFINE_BATCH_VALUES = 1 << 18
+
+
+def row_work(net: Net, sample: Sample, affine: bool) -> float:
+    units = sum(GATES[d.spec.cell] * d.size for d in net.directions) * sample.lengths.mean()
+    work = float(units) + sum(len(net.weights[f"{n}.weight"]) for n in net.architecture.dense_names)
+    return work * (symbol_count(net) if affine else 1) * max(1.0, net.widest / 128)
+
+
+def affine_pays(net: Net, sample: Sample) -> bool:
+    """Whether affine forms can beat intervals, within about a minute."""
+    has_depth = bool(net.layers) or len(net.architecture.activations) > 1
+    return has_depth and len(sample) * row_work(net, sample, True) <= AFFINE_WORK_LIMIT
+
+
+def unverified(net: Net, steps: Mapping[str, int], sample: Sample, affine: bool) -> Array:
+    """The rows on which some net in the cell may be wrong."""
+    cell = Cell.around(net, steps)
+    by_intervals = partial(interval_margins, net, cell)
+    kept = 4 * net.kept_per_step
+    failed = ~(map_rows(by_intervals, sample, net.batch_rows // 4, "Verifying", kept) > 0)
+    if affine and symbol_count(net):
+        # Where the net itself is wrong, no verifier can pass.
+        for chunk in sample.chunks():
+            rows = chunk.start + np.flatnonzero(failed[chunk])
+            rows = rows[~net.errors(sample.take(rows))] if len(rows) else rows
+            if len(rows):
+                symbols = symbol_count(net)
+                size = max(1, _AFFINE_BATCH_VALUES // (symbols * net.widest))
+                by_forms = partial(affine_margins, net, cell)
+                margins = map_rows(by_forms, sample.take(rows), size, "Tightening", kept * symbols)
+                failed[rows] = ~(margins > 0)
+    return failed
+
+
+def cell_nats(net: Net, steps: Mapping[str, int]) -> dict[str, float]:
+    return lattice_nats(nearest_integers(net, steps), steps)
+
+
+@dataclass
+class _Search:
+    net: Net
+    probe: Sample
+    affine: bool
+    bound: Callable[[float, Mapping[str, float]], float]
+    evaluations: int
+    seen: dict[tuple[int, ...], float] = field(default_factory=dict)
+
+    def score(self, steps: Steps) -> float:
+        key = tuple(steps.values())
+        if not 0 <= min(key) <= max(key) < len(STEPS):
+            return np.inf
+        if key not in self.seen:
+            if len(self.seen) >= self.evaluations:
+                return np.inf
+            with showing(None):
+                failed = unverified(self.net, steps, self.probe, self.affine)
+            self.seen[key] = self.bound(float(failed.mean()), cell_nats(self.net, steps))
+        return self.seen[key]
+
+    def descend(self, steps: Steps, names: list[str], stride: int) -> Steps:
+        """Move those arrays' steps together, coarser or else finer, while that helps."""
+        for change in (-stride, stride):
+            start = steps
+            while self.score(
+                moved := {name: step + change * (name in names) for name, step in steps.items()}
+            ) < self.score(steps):
+                steps = moved
+            if steps is not start:
+                break
+        return steps
+
+
+def search_steps(
+    net: Net, sample: Sample, affine: bool, bound: Callable[[float, Mapping[str, float]], float]
+) -> Steps:
+    """Steps that make `bound(share unverified, nats)` small, judged on a subsample."""
+    names = list(net.weights)
+
+    def search(forms: bool, evaluations: int) -> _Search:
+        rows = int(np.clip(_SEARCH_WORK[forms] / evaluations / row_work(net, sample, forms), 64, 4000))
+        chosen = np.random.default_rng(0).permutation(len(sample))[:rows]
+        return _Search(net, sample.take(np.sort(chosen)), forms, bound, evaluations)
+
+    moves = [(names, stride) for stride in (4, 2, 1)]
+    for sharing, stride in (("layer", 4), ("array", 3), ("layer", 1), ("array", 1)):
+        group_of = SHARINGS[sharing]
+        for group in dict.fromkeys(map(group_of, names)):
+            moves.append(([name for name in names if group_of(name) == group], stride))
+        moves.append((names, 1))
+    current = search(False, 90)
+    steps = min((dict.fromkeys(names, step) for step in range(8, 96, 8)), key=current.score)
+    if affine:
+        steps = current.descend(steps, names, 2)
+        if current.score(steps) >= 1:  # intervals fail at every step, so they point nowhere
+            steps = dict.fromkeys(names, 48)
+        current = search(True, 40)
+    for group, stride in tracked(moves, "Choosing steps", len(moves)):
+        steps = current.descend(steps, group, stride)
+    return steps

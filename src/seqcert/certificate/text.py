@@ -1,0 +1,160 @@
+"""A certificate in plain words."""
+
+import textwrap
+from collections.abc import Iterator
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from seqcert.certificate.model import Certificate, Plan, Statement
+
+WIDTH = 96
+BASIS = {
+    "proved": "Proved: a theorem, given the assumptions listed.",
+    "estimate": "Estimate: no finite-sample guarantee.",
+}
+PREDICTOR = {
+    "fixed": "It covers the model as it is.",
+    "randomised": "It covers the randomised model, which draws fresh weights for each "
+    "prediction, and not the net of mean weights.",
+}
+
+
+def percent(value: float, rounding: str = ROUND_HALF_EVEN) -> str:
+    """Two decimals, or three significant digits below 1%."""
+    number = Decimal(repr(float(value))) * 100
+    places = min(-2, number.adjusted() - 2) if number else -2
+    return f"{number.quantize(Decimal(1).scaleb(max(places, -12)), rounding):f}%"
+
+
+def at_most(value: float) -> str:
+    return percent(value, ROUND_CEILING)
+
+
+def at_least(value: float) -> str:
+    return percent(value, ROUND_FLOOR)
+
+
+def printable(text: str) -> str:
+    """Users' text, without characters that would steer a terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def paragraph(text: str, bullet: str = "") -> str:
+    return textwrap.fill(text, WIDTH, initial_indent=bullet, subsequent_indent=" " * len(bullet))
+
+
+def limits_of(result: "Certificate | Statement") -> str:
+    if result.lower is None:
+        return f"at most {at_most(result.bound)}"
+    if not result.terms:
+        return f"at least {at_least(result.lower)}"
+    return f"between {at_least(result.lower)} and {at_most(result.bound)}"
+
+
+def claim(certificate: "Certificate") -> str:
+    confidence = (Decimal(repr(certificate.confidence)) * 100).normalize()
+    return f"With {confidence:f}% confidence, {certificate.estimand} is {limits_of(certificate)}."
+
+
+def standing(certificate: "Certificate") -> str:
+    doubt = any(item.status == "contradicted" for item in certificate.assumptions)
+    caution = " But the data contradict one of them: do not sign this." if doubt else ""
+    return f"{BASIS[certificate.basis]}{caution} {PREDICTOR[certificate.predictor]}"
+
+
+def facts(certificate: "Certificate") -> list[tuple[str, str]]:
+    context = certificate.diagnostics
+    kind = "training" if certificate.data == "training" else "held-out"
+    rows = [("Observed error", f"{percent(certificate.empirical)} on {certificate.n:,} {kind} rows")]
+    if context.effective_sample_size is not None:
+        worth = f"about {context.effective_sample_size:,.0f} independent rows"
+        rows.append(("Effective sample size", worth))
+    if context.independent_rows_bound is not None:
+        naive = f"{at_most(context.independent_rows_bound)} (for comparison only)"
+        rows.append(("If rows were independent", naive))
+    rows.append(("Method", certificate.method))
+    if certificate.terms.get("nats"):
+        terms = certificate.terms
+        rows.append(("Counted as errors", percent(terms["mean"])))
+        rows.append(("Cost of the fit", f"{sum(terms['nats'].values()):,.1f} nats"))
+    if len(context.methods) > 1:
+        tried = (f"{k} {'none' if v is None else at_most(v)}" for k, v in context.methods.items())
+        rows.append(("Methods sharing the risk", ", ".join(tried)))
+    return rows
+
+
+def verdict(difference: "Statement") -> str:
+    if difference.bound < 0:
+        return f"This model is better than {difference.name}."
+    if difference.lower is not None and difference.lower > 0:
+        return f"This model is worse than {difference.name}."
+    return f"The data do not show that this model is better than {difference.name}."
+
+
+def advice(plan: "Plan") -> Iterator[str]:
+    target = percent(plan.max_risk)
+    if plan.slowest_mixing_time is None:
+        yield f"No declared mixing time would prove {target} from these rows."
+    else:
+        yield (
+            f"These rows prove {target} if the mixing time is at most "
+            f"{plan.slowest_mixing_time:,} steps."
+        )
+    if plan.even_odds is None:
+        yield f"More data of this kind are not expected to reach {target}."
+    elif plan.even_odds > plan.have:
+        likely = f", and {plan.likely:,} give about 4 in 5" if plan.likely else ""
+        yield (
+            f"To reach {target}: {plan.even_odds:,} {plan.unit} ({plan.even_odds - plan.have:,} "
+            f"more) give even odds{likely}. Fix the number first and use fresh data: testing "
+            "again until it passes voids the bound."
+        )
+
+
+def _sections(certificate: "Certificate") -> Iterator[str]:
+    context = certificate.diagnostics
+    yield paragraph(claim(certificate))
+    yield paragraph(standing(certificate))
+    yield "\n".join(paragraph(value, f"  {name:<26}") for name, value in facts(certificate))
+    if certificate.per_class:
+        yield "\n".join(
+            ["Error by true class (these hold together, as a separate claim):"]
+            + [
+                f"  {row.name:<16} {limits_of(row)}  (observed {percent(row.empirical)} "
+                f"on {row.n:,})"
+                for row in certificate.per_class
+            ]
+        )
+    if difference := certificate.against:
+        yield paragraph(
+            f"{verdict(difference)} Its error minus that model's is {limits_of(difference)} "
+            f"(observed {percent(difference.empirical)}; a separate claim)."
+        )
+    yield "\n".join(
+        ["Assumes:"]
+        + [paragraph(f"{a.statement} [{a.status}]", "  - ") for a in certificate.assumptions]
+    )
+    if context.by_mixing_time:
+        yield "\n".join(
+            [
+                "What a declared mixing time (--mixing-time) would prove:",
+                "  steps " + "".join(f"{steps:>9,}" for steps, _ in context.by_mixing_time),
+                "  bound " + "".join(f"{at_most(b):>9}" for _, b in context.by_mixing_time),
+            ]
+        )
+    if context.plan:
+        yield "\n".join(paragraph(line) for line in advice(context.plan))
+    if certificate.published:
+        yield "\n".join(
+            ["For comparison (see docs/errata.md):"]
+            + [paragraph(str(value), "  - ") for value in certificate.published]
+        )
+
+
+def describe(certificate: "Certificate", *, warnings: bool = True) -> str:
+    sections = list(_sections(certificate))
+    if warnings and certificate.warnings:
+        notices = (paragraph(f"{w.message} [{w.code}]", "  - ") for w in certificate.warnings)
+        sections.append("\n".join(["Warnings:", *notices]))
+    return printable("\n\n".join(sections))

@@ -1,0 +1,1 @@
+"""Chooses methods, splits the failure probability among them, and issues certificates."""

@@ -1,0 +1,101 @@
+"""The papers' formulas on a user's model, with their free parameters tuned at no charge."""
+
+import math
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
+from itertools import product
+
+from seqcert.bounds.complexity import ACTIVATIONS, linear_complexity, network_complexity
+from seqcert.bounds.margins import layer_norms
+from seqcert.certificate import PublishedValue
+from seqcert.dependence import Dependence, Independent, Mixing
+from seqcert.errors import NotApplicable
+from seqcert.markov.chain import Chain, ChainProfile, tau_of
+from seqcert.nets.classifier import Classifier
+from seqcert.nets.net import Net
+from seqcert.nets.sequences import Sample
+from seqcert.nets.stumps import Vote
+from seqcert.published import mitarchuk, truong
+from seqcert.recurrent.saturation import measure
+from seqcert.recurrent.srn import SRN
+
+_MARGINS = (0.125, 0.25, 0.5, 1.0, 1.5, 1.9)
+_POSITIONS = (0.25, 0.5, 0.75, 0.95)  # of beta between z and 1, and of the paper's t
+_WINDOWS = (1, 2, 3)
+
+
+def _least(options: Iterable[Callable[[], PublishedValue]]) -> list[PublishedValue]:
+    values = []
+    for option in options:
+        with suppress(NotApplicable):
+            values.append(option())
+    return sorted(values, key=lambda item: math.inf if item.value is None else item.value)[:1]
+
+
+def _recurrent(net: Net, sample: Sample, confidence: float) -> list[PublishedValue]:
+    srn = SRN.from_net(net)
+    trace = srn.trace(sample)
+    settings = [
+        mitarchuk.Setting(
+            srn, len(sample), trace.input_norm, m, trace.margin_loss(sample.labels, m), confidence
+        )
+        for m in _MARGINS
+    ]
+
+    def tuned(window: int | None) -> Iterable[Callable[[], PublishedValue]]:
+        with suppress(NotApplicable):
+            threshold = mitarchuk.saturation_threshold(srn, window)
+            least = measure(net, sample, 0.9, window or 1)[0].window_least
+            theorem = mitarchuk.saturated if window is None else partial(mitarchuk.desynchronised, window=window)
+            for setting, position, split in product(settings, _POSITIONS, _POSITIONS):
+                beta = threshold + position * (1 - threshold)
+                tau = float((least <= beta).mean())  # the sample's share, in place of the unknown
+                yield partial(theorem, setting, beta=beta, split=split, tau=tau)
+
+    return [
+        *_least(partial(mitarchuk.stable, setting) for setting in settings),
+        *_least(tuned(None)),
+        *_least(option for window in _WINDOWS for option in tuned(window)),
+    ]
+
+
+def _chain_setting(dependence: Dependence | None, rows: int, confidence: float) -> truong.Setting:
+    if isinstance(dependence, Independent):
+        return truong.Setting(rows, 0.0, 4.0, confidence=confidence)
+    if not isinstance(dependence, Mixing):
+        raise NotApplicable("Truong's (2022) formulas need independent rows or a Markov chain.")
+    norm, chain = dependence.operator_norm(), dependence.source
+    if isinstance(dependence.profile, ChainProfile) and isinstance(chain, Chain):
+        return truong.Setting(rows, norm, chain.tau_min, chain.start_chi, confidence)
+    profile = dependence.profile.at(1 - confidence)
+    return truong.Setting(rows, norm, tau_of(profile.dbar, 200), confidence=confidence)
+
+
+def _feed_forward(model: Classifier, sample: Sample, setting: truong.Setting) -> list[PublishedValue]:
+    if model.run(sample.take(slice(1))).shape[1] > 2:
+        raise NotApplicable("Truong's (2022) formulas are stated for two classes.")
+    margins = model.margins(sample)
+    if isinstance(model, Vote):
+        # Stumps on u features make at most 2 u (m - 1) + 2 labellings of m points.
+        dimension = max(m for m in range(1, 64) if 2**m <= 2 * model.inputs * (m - 1) + 2)
+        return [truong.voting(setting, margins / max(model.norm, 1e-300), vc_dimension=dimension)]
+    assert isinstance(model, Net)
+    norms, base = layer_norms(model), linear_complexity(sample.x[:, 0], norm=1)
+    whole = network_complexity(base, norms, len(sample)).value
+    layers = [(ACTIVATIONS[name][0], norm + bias) for norm, bias, name in norms]
+    return [
+        truong.theorem_2(setting, margins, rademacher=whole),
+        truong.theorem_3(setting, margins, gaussian=base.value, layers=layers),
+        truong.theorem_5(setting, margins, gaussian=base.value, layers=layers),
+    ]
+
+
+def published_values(
+    model: Classifier, sample: Sample, dependence: Dependence | None, confidence: float
+) -> tuple[PublishedValue, ...]:
+    if not isinstance(model, Net | Vote) or len(sample) < 2:
+        raise NotApplicable("Neither paper has a formula for a learned distribution over weights.")
+    if isinstance(model, Net) and model.layers:
+        return tuple(_recurrent(model, sample, confidence))
+    return tuple(_feed_forward(model, sample, _chain_setting(dependence, len(sample), confidence)))

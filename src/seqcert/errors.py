@@ -1,0 +1,80 @@
+"""The two ways a request can be refused."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any
+
+
+class InputError(ValueError):
+    """The input is wrong. The message names the cause and the fix."""
+
+
+class NotApplicable(Exception):
+    """The input is well formed, but the theorem does not apply to it."""
+
+
+def require_extra(module: str, extra: str, purpose: str) -> Any:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise InputError(
+            f"{purpose} needs the '{extra}' extra. In the seqcert checkout run: "
+            f"pip install '.[{extra}]' (or: pip install {module.split('.')[0]})"
+        ) from error
+
+
+@contextmanager
+def reading(what: str, fix: str = "Export it again.") -> Iterator[None]:
+    """Turn whatever a third-party parser raises on a damaged file into an InputError."""
+    try:
+        yield
+    except (InputError, NotApplicable):
+        raise
+    except BaseException as error:
+        # Rust libraries report some damaged files by a panic, which is no Exception.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        detail = (str(error).strip().splitlines() or [type(error).__name__])[0][:200]
+        raise InputError(f"Cannot read {what}: {detail}. {fix}") from error
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """Name the first few items, for a message."""
+    names = [str(item)[:60] for item in items]
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def check_choice(name: str, value: object, choices: Iterable[str]) -> None:
+    if value not in (options := list(choices)):
+        raise InputError(f"Unknown {name} {value!r}. Choose one of: {', '.join(options)}.")
+
+
+def check_count(name: str, value: Any, least: int = 1) -> int:
+    """Return `value` as an int, if it is a whole number of at least `least`."""
+    try:
+        if value == int(value) and value >= least:
+            return int(value)
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def check_fraction(name: str, value: float) -> float:
+    if not 0 < value < 1:
+        raise InputError(
+            f"{name} must lie strictly between 0 and 1, not {value!r}. Write 5% as 0.05."
+        )
+    return float(value)
+
+
+def failure_probability(confidence: float) -> float:
+    """One minus the confidence."""
+    if not 0.5 <= confidence < 1:
+        raise InputError(
+            f"The confidence must be at least 0.5 and below 1, not {confidence!r}. "
+            "Write 95% as 0.95."
+        )
+    return 1 - float(confidence)

@@ -1,0 +1,92 @@
+"""Tail inequalities and their inverses. Floats in, floats out, rounded to the safe side."""
+
+import math
+from collections.abc import Callable
+
+from scipy import special
+
+# Covers float64 rounding in the rates and in SciPy's beta quantile; tests hold it against mpmath.
+SAFETY = 1e-10
+
+
+def _kl_part(q: float, p: float, difference: float) -> float:
+    """q log(q/p), given q - p without cancellation."""
+    if q <= 0:
+        return 0.0
+    if p <= 0:
+        return math.inf
+    return q * (math.log1p(difference / p) if abs(difference) < p / 2 else math.log(q / p))
+
+
+def kl(q: float, p: float) -> float:
+    """The divergence between Bernoulli laws with means q and p."""
+    return _kl_part(q, p, q - p) + _kl_part(1 - q, 1 - p, p - q)
+
+
+def rate(observed: float, risk: float, operator_norm: float = 0.0) -> float:
+    """Large-deviation rate D(x, mu) of the worst chain with that operator norm (lambda).
+
+    It is the rate of a two-state chain, and equals kl at lambda = 0. See docs/mathematics.md.
+    """
+    if operator_norm == 0:
+        return kl(observed, risk)
+    gap = 1 - operator_norm
+    ratio = observed * (1 - observed) / (risk * (1 - risk))
+    switching = 2 / (1 + math.sqrt(1 + 4 * operator_norm * ratio / gap**2))
+    rising = kl(switching * observed, gap * risk)
+    if observed == 0:
+        return rising
+    return (1 - observed) * rising + observed * kl(switching * (1 - observed), gap * (1 - risk))
+
+
+def upper_root(plausible: Callable[[float], bool], low: float) -> float:
+    """The upper end of {m in [low, 1] : plausible(m)}, never evaluated at 0 or 1."""
+    high = 1.0
+    while high - low > 1e-13 * high and high > 1e-300:
+        middle = (low + high) / 2
+        if plausible(middle):
+            low = middle
+        else:
+            high = middle
+    return high
+
+
+def invert_rate(observed: float, cost: float, operator_norm: float = 0.0) -> float:
+    """The largest risk whose `rate` is at most `cost` nats per row (Dinv; klinv at lambda 0)."""
+    if not (observed < 1 and operator_norm < 1 and cost < math.inf):
+        return 1.0
+    allowed = cost * (1 + SAFETY)
+    root = upper_root(lambda risk: not rate(observed, risk, operator_norm) > allowed, observed)
+    return min(1.0, root * (1 + 1e-13))
+
+
+def beta_quantile(a: float, b: float, failure_probability: float) -> float:
+    """The point with that much of Beta(a, b) above it."""
+    if b <= 0:
+        return 1.0
+    return min(1.0, float(special.betainccinv(a, b, failure_probability)) * (1 + SAFETY))
+
+
+def binomial_upper(errors: int, trials: int, failure_probability: float) -> float:
+    """The exact (Clopper-Pearson) upper limit."""
+    return beta_quantile(errors + 1, trials - errors, failure_probability)
+
+
+def coupling_slack(rows: int, beta: float, failure_probability: float) -> float:
+    """The share of rows that may differ from their independent copies (eps of Lemma C)."""
+    return min(1.0, math.floor(rows * beta / failure_probability * (1 + SAFETY)) / rows)
+
+
+def least_integer(holds: Callable[[int], bool], most: int, least: int = 1) -> int | None:
+    """The first integer in [least, most] where a monotone condition holds, in O(log) calls."""
+    if most < least:
+        return None
+    low, high = least - 1, least
+    while not holds(high):
+        if high >= most:
+            return None
+        low, high = high, min(most, max(1, 2 * high))
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if holds(middle) else (middle, high)
+    return high

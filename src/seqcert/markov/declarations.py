@@ -1,0 +1,177 @@
+"""Mixing that the user declares without naming a process."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from seqcert.certificate import Assumption, Notice
+from seqcert.dependence import Mixing, Profile
+from seqcert.errors import InputError, check_count
+
+_ROUND_UP = 1 + 1e-15
+
+
+def start_assumption(stationary: bool) -> tuple[Assumption, ...]:
+    statement = (
+        "The stream starts in its long-run distribution, independently of the model. If the "
+        "model was trained on the rows just before, allow any start (--any-start)."
+    )
+    return (Assumption(code="start", statement=statement),) if stationary else ()
+
+
+def plug_in(mixing: Mixing[Any], what: str) -> Mixing[Any]:
+    """Mark a process whose parameters were estimated with no confidence limit."""
+    message = f"{what} was fitted to data and is used as if exact, so the result is an estimate."
+    notice = Notice(code="estimated_dependence", message=message)
+    return replace(mixing, estimated=True, warnings=(*mixing.warnings, notice))
+
+
+@dataclass(frozen=True)
+class _Declared(Profile):
+    starts_stationary: bool
+
+    @property
+    def stationary(self) -> bool:
+        return self.starts_stationary
+
+
+@dataclass(frozen=True)
+class _Spectral(_Declared):
+    """Operator norms say nothing of total variation unless no state is too rare."""
+
+    gap: float
+    least_mass: float | None
+
+    def beta(self, lag: int) -> float:
+        if self.least_mass is None:
+            return 1.0
+        return min(1.0, self.operator_norm(lag) * math.sqrt(1 / self.least_mass - 1) / 2)
+
+    def dbar(self, lag: int) -> float:
+        return min(1.0, 2 * self.beta(lag))
+
+
+class _Gap(_Spectral):
+    def operator_norm(self, lag: int) -> float:
+        return min(1.0, (1 - self.gap) * _ROUND_UP) ** lag
+
+
+class _PseudoGap(_Spectral):
+    """Some unknown lag k <= 1/gap has lambda_k^2 <= 1 - k gap."""
+
+    @cached_property
+    def _cases(self) -> list[tuple[int, float]]:
+        last = math.floor(1 / self.gap + 1e-9)
+        cases, low = [], 1
+        while low <= last:
+            # A range of k is covered by its longest lag together with its weakest norm.
+            high = min(last, low + low // 200)
+            cases.append((high, min(1.0, math.sqrt(max(0.0, 1 - low * self.gap)) * _ROUND_UP)))
+            low = high + 1
+        return cases
+
+    def cases(self) -> Sequence[tuple[int, float]]:
+        return self._cases
+
+    def operator_norm(self, lag: int) -> float:
+        return max(norm ** (lag // step) for step, norm in self._cases)
+
+
+@dataclass(frozen=True)
+class _MixingTime(_Declared):
+    steps: int
+
+    def dbar(self, lag: int) -> float:
+        return 0.5 ** (lag // self.steps)
+
+    def beta(self, lag: int) -> float:
+        return self.dbar(lag) / 2 if lag >= self.steps else 1.0
+
+    def operator_norm(self, lag: int) -> float:
+        return min(1.0, math.sqrt(self.dbar(lag)) * _ROUND_UP)
+
+    def lags(self, most: int) -> Sequence[int]:
+        return range(self.steps, min(most, 64 * self.steps) + 1, self.steps)
+
+
+@dataclass(frozen=True)
+class _Beta(_Declared):
+    function: Callable[[int], float]
+
+    def beta(self, lag: int) -> float:
+        return _checked_beta(lag, self.function(lag))
+
+
+@dataclass(frozen=True)
+class _BetaTable(_Declared):
+    table: tuple[tuple[int, float], ...]
+
+    def beta(self, lag: int) -> float:
+        return min((value for known, value in self.table if known <= lag), default=1.0)
+
+    def lags(self, most: int) -> Sequence[int]:
+        return [lag for lag, _ in self.table if lag <= most]
+
+
+def _checked_beta(lag: int, value: float) -> float:
+    if not value >= 0:
+        raise InputError(f"beta({lag}) is {value}; it must be a number from 0 to 1.")
+    return min(1.0, float(value))
+
+
+def _check_unit(name: str, value: float) -> float:
+    if not 1e-15 <= value <= 1:
+        raise InputError(f"{name} must be above 0 and at most 1, not {value!r}.")
+    return float(value)
+
+
+def declared(
+    *,
+    gap: float | None = None,
+    pseudo_gap: float | None = None,
+    mixing_time: int | None = None,
+    beta: Callable[[int], float] | Mapping[int, float] | Sequence[float] | None = None,
+    stationary: bool = True,
+    least_mass: float | None = None,
+) -> Mixing[None]:
+    """Declare how fast the process behind the rows forgets. Give exactly one of the first four.
+
+    `gap` is 1 - lambda_1. It is the absolute spectral gap only for a reversible chain: for
+    others an eigenvalue gap is not enough. `mixing_time` is at total variation 1/4 from the worst
+    start. `beta` bounds the beta-mixing coefficient between the past and the whole future: a
+    function of the lag, a mapping, or values at lags 1, 2, .... `least_mass`, the stationary
+    probability of the rarest state, lets a gap also bound total variation.
+    """
+    if sum(value is not None for value in (gap, pseudo_gap, mixing_time, beta)) != 1:
+        raise InputError("Declare exactly one of gap, pseudo_gap, mixing_time and beta.")
+    if least_mass is not None:
+        least_mass = _check_unit("The least mass", least_mass)
+    chain = "Each row is a function of fresh noise and a Markov state, possibly hidden, whose"
+    profile: Profile
+    if gap is not None:
+        profile = _Gap(stationary, _check_unit("The gap", gap), least_mass)
+        statement = (
+            f"{chain} gap (1 minus its operator norm; an eigenvalue gap serves only if the chain "
+            f"is reversible) is at least {gap:g}."
+        )
+    elif pseudo_gap is not None:
+        profile = _PseudoGap(stationary, _check_unit("The pseudo-gap", pseudo_gap), least_mass)
+        statement = f"{chain} pseudo-spectral gap is at least {pseudo_gap:g}."
+    elif mixing_time is not None:
+        profile = _MixingTime(stationary, check_count("The mixing time", mixing_time))
+        statement = f"{chain} mixing time is at most {int(mixing_time):,} steps."
+    else:
+        statement = "The rows are beta-mixing at the declared rates, past against whole future."
+        if callable(beta):
+            profile = _Beta(stationary, beta)
+        else:
+            assert beta is not None
+            pairs = beta.items() if isinstance(beta, Mapping) else enumerate(beta, 1)
+            table = sorted((check_count("A lag", k), _checked_beta(k, v)) for k, v in pairs)
+            profile = _BetaTable(stationary, tuple(table))
+    if least_mass is not None:
+        statement += f" No state has a stationary probability below {least_mass:g}."
+    declaration = Assumption(code="dependence", statement=statement, status="declared")
+    return Mixing(profile, None, (declaration, *start_assumption(stationary)))

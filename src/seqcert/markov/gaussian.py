@@ -1,0 +1,180 @@
+"""Mixing of Gaussian AR, ARMA and VAR processes, from their canonical correlations."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from seqcert import limits
+from seqcert.arrays import Array, as_floats
+from seqcert.certificate import Assumption
+from seqcert.dependence import Mixing, Profile
+from seqcert.errors import InputError, NotApplicable
+from seqcert.markov.chain import Powers
+from seqcert.markov.declarations import plug_in, start_assumption
+
+
+@dataclass(frozen=True, eq=False)
+class LinearProcess(Profile):
+    """state' = transition @ state + loading @ (standard normal noise)."""
+
+    transition: Array
+    loading: Array
+    observed: int  # the series is this many leading coordinates of the state
+    start_variance: float | None  # kappa: the start's second moment over the stationary one
+
+    @property
+    def stationary(self) -> bool:
+        return self.start_variance is None
+
+    @cached_property
+    def covariance(self) -> Array:
+        from scipy.linalg import solve_discrete_lyapunov
+
+        return solve_discrete_lyapunov(self.transition, self.loading @ self.loading.T)
+
+    @cached_property
+    def _whitening(self) -> tuple[Array, Array]:
+        """Maps to and from white coordinates on the range of the covariance."""
+        scale = np.sqrt(np.maximum(self.covariance.diagonal(), 0))
+        scale[scale == 0] = 1
+        # Correlations, so that a coordinate in small units is not taken for a null direction.
+        values, vectors = np.linalg.eigh(self.covariance / np.outer(scale, scale))
+        kept = values > 1e-13 * values[-1]
+        roots, vectors = np.sqrt(values[kept]), vectors[:, kept]
+        return (vectors / roots).T / scale, scale[:, None] * vectors * roots
+
+    @cached_property
+    def _powers(self) -> Powers:
+        whiten, colour = self._whitening
+        return Powers(whiten @ self.transition @ colour)
+
+    def _correlations(self, lag: int) -> Array:
+        return np.minimum(1.0, np.linalg.svd(self._powers(lag), compute_uv=False) * (1 + 1e-9))
+
+    def operator_norm(self, lag: int) -> float:
+        return float(self._correlations(lag)[0])
+
+    def beta(self, lag: int) -> float:
+        squares = self._correlations(lag) ** 2
+        if squares[0] >= 1:
+            return 1.0
+        information = -np.log1p(-squares).sum() / 2
+        information += ((self.start_variance or 1) - 1) / 2 * squares.sum()
+        return math.sqrt(min(information / 2, -math.expm1(-information)))
+
+    def simulate(self, steps: int, rng: np.random.Generator) -> Array:
+        colour = self._whitening[1]
+        state = colour @ rng.standard_normal(colour.shape[1]) * math.sqrt(self.start_variance or 1)
+        shocks = rng.standard_normal((steps, self.loading.shape[1])) @ self.loading.T
+        series = np.empty((steps, self.observed))
+        for step, shock in enumerate(shocks):
+            series[step] = state[: self.observed]
+            state = self.transition @ state + shock
+        return series[:, 0] if self.observed == 1 else series
+
+
+def _mixing(process: LinearProcess, name: str) -> Mixing[LinearProcess]:
+    if process.start_variance is not None and not process.start_variance >= 1:
+        raise InputError("start_variance is relative to the stationary one and must be 1 or more.")
+    if not process.loading.any():
+        raise NotApplicable("The process does not mix: without noise it is deterministic.")
+    radius = np.abs(np.linalg.eigvals(process.transition)).max()
+    if radius >= 1 - 1e-9:
+        raise NotApplicable(
+            f"The process does not mix: it has a root of modulus {radius:.4g}, so it is not "
+            "stationary. Difference the series first."
+        )
+    statement = (
+        f"Each row is a function of fresh noise and the current state of the given Gaussian "
+        f"{name} process. Features with further lags need a window."
+    )
+    declaration = Assumption(code="dependence", statement=statement, status="declared")
+    return Mixing(process, process, (declaration, *start_assumption(process.stationary)))
+
+
+def from_arma(
+    ar: Sequence[float] | float = (),
+    ma: Sequence[float] | float = (),
+    *,
+    noise_variance: float = 1.0,
+    start_variance: float | None = None,
+) -> Mixing[LinearProcess]:
+    """x_t = sum ar[i] x_(t-1-i) + e_t + sum ma[j] e_(t-1-j), with Gaussian e.
+
+    The state holds the last max(1, p) values and q innovations; use `.windowed` when a row reads
+    more. `start_variance` allows a start whose second moment is up to that many times the
+    stationary one.
+
+    >>> round(from_arma([0.9]).operator_norm(10), 6)
+    0.348678
+    """
+    phi, theta = as_floats(ar, "ar").ravel(), as_floats(ma, "ma").ravel()
+    if not 0 <= noise_variance < math.inf:
+        raise InputError(f"noise_variance must be positive, not {noise_variance!r}.")
+    values = max(1, len(phi))
+    size = values + len(theta)
+    limits.STATES.check(size, "The ARMA model")
+    transition, loading = np.eye(size, k=-1), np.zeros((size, 1))
+    transition[0, : len(phi)], transition[0, values:] = phi, theta
+    transition[values : values + 1] = 0
+    loading[0] = loading[values : values + 1] = math.sqrt(noise_variance)
+    process = LinearProcess(transition, loading, 1, start_variance)
+    return _mixing(process, f"ARMA({len(phi)}, {len(theta)})")
+
+
+def from_var(
+    coefficients: Any, noise_covariance: Any, *, start_variance: float | None = None
+) -> Mixing[LinearProcess]:
+    """x_t = sum coefficients[i] @ x_(t-1-i) + e_t, with Gaussian e of that covariance."""
+    matrices = as_floats(coefficients, "coefficients")
+    noise = as_floats(noise_covariance, "noise_covariance")
+    matrices = matrices[None] if matrices.ndim == 2 else matrices
+    if matrices.ndim != 3 or not matrices.size or not (
+        matrices.shape[1:] == noise.shape == noise.shape[::-1]
+    ):
+        raise InputError("Pass coefficients of shape (lags, k, k) and a (k, k) noise covariance.")
+    values, vectors = np.linalg.eigh(noise)
+    if not np.allclose(noise, noise.T) or values[0] < -1e-12 * abs(values[-1]):
+        raise InputError("noise_covariance must be symmetric and positive semi-definite.")
+    order, width, _ = matrices.shape
+    limits.STATES.check(order * width, "The VAR model")
+    transition, loading = np.eye(order * width, k=-width), np.zeros((order * width, width))
+    transition[:width] = np.hstack(list(matrices))
+    loading[:width] = vectors * np.sqrt(np.maximum(values, 0))
+    return _mixing(LinearProcess(transition, loading, width, start_variance), f"VAR({order})")
+
+
+def from_statsmodels(result: Any) -> Mixing[LinearProcess]:
+    """A fitted statsmodels ARIMA, SARIMAX, AutoReg or VAR result. Bounds become estimates."""
+    model = getattr(result, "model", None)
+    exogenous = getattr(result, "k_exog_user", 0) or getattr(
+        getattr(model, "data", None), "exog", None
+    ) is not None
+    trend = getattr(result, "trend", None) or getattr(model, "trend", None)
+    if exogenous and type(model).__name__ == "ARIMA":  # it stores its constant as a regressor
+        exogenous = set(model.exog_names) != {"const"}
+    if exogenous or trend not in (None, "n", "c") or getattr(model, "seasonal", False) is True:
+        raise NotApplicable("A model with a trend or outside regressors is not stationary.")
+    if getattr(model, "k_diff", 0) or getattr(model, "k_seasonal_diff", 0):
+        raise NotApplicable("An integrated series does not mix. Model its differences instead.")
+    if hasattr(result, "coefs") and hasattr(result, "sigma_u"):
+        mixing = from_var(result.coefs, result.sigma_u)
+    elif hasattr(result, "polynomial_reduced_ar"):
+        variance = dict(zip(result.param_names, result.params, strict=True)).get("sigma2", 1.0)
+        ar, ma = -result.polynomial_reduced_ar[1:], result.polynomial_reduced_ma[1:]
+        mixing = from_arma(ar, ma, noise_variance=variance)
+    elif hasattr(result, "ar_lags"):
+        lags = list(result.ar_lags or ())
+        ar = np.zeros(max(lags, default=0))
+        ar[[lag - 1 for lag in lags]] = np.asarray(result.params)[len(result.params) - len(lags) :]
+        mixing = from_arma(ar.tolist(), noise_variance=result.sigma2)
+    else:
+        raise InputError(
+            f"{type(result).__name__} is not a fitted ARIMA, SARIMAX, AutoReg or VAR result. "
+            "Pass its coefficients to from_arma or from_var."
+        )
+    return plug_in(mixing, "The statsmodels result")

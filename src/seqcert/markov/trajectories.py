@@ -1,0 +1,208 @@
+"""Chains fitted to trajectories: counting, the choice of order, and the fit check."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from seqcert import limits
+from seqcert.arrays import Array, as_array, as_vector
+from seqcert.dependence import Mixing
+from seqcert.errors import InputError, check_count, listing
+from seqcert.labels import Labels, spell
+from seqcert.markov.fit import Fit, FittedChain, fitted_mixing
+
+_BLOCK = 1 << 17
+_DENSE_TABLE = 1 << 22
+_FREQUENCIES = (16, 64, 256)
+_CHECK_LEVEL = 0.01
+
+
+class TrajectoryFit(Fit):
+    """A fit that still has its trajectories, joined end to end and beginning at `starts`."""
+
+    def __init__(self, path: Labels, starts: Array, order: int) -> None:
+        self._path, self._starts = path.codes, starts
+        self._size = len(path.names)
+        order = check_count("The order", order)
+        limits.STATES.check(self._size, path.source)
+        limits.STATES.check(self._size ** min(order, 64), f"A chain of order {order}")
+        counts = self._table(order + 1).reshape(-1, self._size)
+        if not counts.any():
+            raise InputError(f"Order {order} needs a trajectory of at least {order + 1} steps.")
+        super().__init__(counts, path.names, order)
+
+    def _words(self, length: int, block: int = _BLOCK) -> Iterator[Array]:
+        """The runs of `length` symbols as numbers, never across a join."""
+        dtype = np.min_scalar_type(self._size**length)
+        for start in range(0, len(self._path) - length + 1, block):
+            piece = self._path[start : start + block + length - 1]
+            count = len(piece) - length + 1
+            words = piece[:count].astype(dtype)
+            for offset in range(1, length):
+                words *= self._size
+                words += piece[offset : offset + count].astype(dtype, copy=False)
+            first, last = np.searchsorted(self._starts, [start + 1, start + len(piece)])
+            if first < last:
+                crossing = (self._starts[first:last, None] - start - np.arange(1, length)).ravel()
+                words = np.delete(words, crossing[(crossing >= 0) & (crossing < count)])
+            yield words.astype(np.intp)
+
+    def _table(self, length: int) -> Array:
+        cells = self._size**length
+        table = np.zeros(cells, np.int64)
+        for words in self._words(length, max(_BLOCK, 2 * cells)):
+            table += np.bincount(words, minlength=cells)
+        return table
+
+    @cached_property
+    def suggested_order(self) -> int:
+        """The order with the best BIC, among those that the data can support (0: no memory)."""
+        room = min(_DENSE_TABLE, len(self._path) // 50)
+        longest = int(np.diff(self._starts, append=len(self._path)).max())
+        top = max(1, min(8, longest // 2, int(math.log(max(room, 1), self._size)) - 1))
+        table = self._table(top + 1)
+        penalty = math.log(max(2, table.sum())) / 2
+        scores = []
+        for order in range(top + 1):
+            counts = table.reshape(-1, self._size**order, self._size).sum(axis=0)
+            totals = counts.sum(axis=1)
+            likelihood = special.xlogy(counts, counts).sum() - special.xlogy(totals, totals).sum()
+            scores.append(likelihood - penalty * np.count_nonzero(totals) * (self._size - 1))
+        return int(np.argmax(scores))
+
+    def _memory_test(self) -> float:
+        """The p-value of a G-test of this order against the next, with Williams' correction."""
+        contexts, length = len(self.counts), self.order + 2
+        if self._size**length <= _DENSE_TABLE:
+            table = self._table(length)
+            words = np.flatnonzero(table)
+            counts = table[words]
+        else:
+            every = np.concatenate([np.empty(0, np.intp), *self._words(length)])
+            words, counts = np.unique(every, return_counts=True)
+        history, following = np.divmod(words, self._size)
+        context = history % contexts
+
+        def margin(keys: Array) -> tuple[Array, Array, Array]:
+            """Each cell's marginal total; per context, the margins and their summed inverses."""
+            _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+            sums, owner = np.bincount(inverse, counts), context[first]
+            inverses = np.bincount(owner, 1 / sums, contexts)
+            return sums[inverse], np.bincount(owner, minlength=contexts), inverses
+
+        row_total, rows, row_inverses = margin(history)
+        column_total, columns, column_inverses = margin(context * self._size + following)
+        totals = np.bincount(context, counts, contexts)
+        logs = counts * np.log(counts * totals[context] / (row_total * column_total))
+        used = (rows > 1) & (columns > 1)
+        if not used.any():
+            return 1.0
+        freedom = ((rows - 1) * (columns - 1))[used]
+        sparsity = ((totals * row_inverses - 1) * (totals * column_inverses - 1))[used]
+        statistic = 2 * np.bincount(context, logs, contexts)[used]
+        statistic /= 1 + sparsity / (6 * totals[used] * freedom)
+        return float(special.chdtrc(freedom.sum(), max(0.0, statistic.sum())))
+
+    def _slow_wave_test(self) -> float:
+        """The p-value of slow waves in the residuals, which a hidden regime leaves behind."""
+        from scipy.fft import dct
+
+        totals = self.counts.sum(axis=1)
+        fitted = self.counts / np.maximum(totals, 1)[:, None]
+        variances = totals @ (fitted * (1 - fitted))
+        # The chi-square law needs symbols that are not rare; with two, one residual says it all.
+        tested = np.argsort(-variances)[: 1 if self._size == 2 else 8]
+        tested = tested[variances[tested] >= 20]
+        if not len(tested):
+            return 1.0
+        residuals = (np.eye(self._size)[:, tested] - fitted[:, None, tested]).reshape(-1, len(tested))
+        sums = []
+        for words in self._words(self.order + 1, max(1, len(self._path) // 1024)):
+            if len(words) > len(residuals):
+                total = np.bincount(words, minlength=len(residuals)) @ residuals
+            else:
+                total = residuals[words].sum(axis=0)
+            if len(words):
+                sums.append(total / math.sqrt(len(words)))
+        power = dct(np.array(sums), axis=0, norm="ortho")[1:] ** 2 / (variances[tested] / totals.sum())
+        values = [special.chdtrc(v, power[:v].sum(axis=0).max()) for v in _FREQUENCIES]
+        return float(min(values) * len(tested))
+
+    @cached_property
+    def rejection(self) -> str | None:
+        """Why the stream is no chain of this order. Passing proves nothing."""
+        level = _CHECK_LEVEL / (len(_FREQUENCIES) + 1)
+        if self._slow_wave_test() < level:
+            cause = "its moves change slowly over time, as under a hidden regime or drift"
+        elif self.suggested_order > self.order or self._memory_test() < level:
+            cause = "the next state depends on more of the past"
+        else:
+            return None
+        higher = max(self.suggested_order, self.order + 1)
+        return (
+            f"The fit check rejects a Markov chain of order {self.order}: {cause}. Try order "
+            f"{higher}, or declare a mixing time, which also covers hidden states."
+        )
+
+
+def _joined(trajectories: Any) -> tuple[Labels, Array]:
+    if isinstance(trajectories, Labels):
+        return trajectories, np.zeros(1, np.intp)
+    if isinstance(trajectories, str):
+        trajectories = list(trajectories)
+    if isinstance(trajectories, list | tuple) and trajectories and np.ndim(trajectories[0]):
+        pieces = [as_vector(piece, "A trajectory") for piece in trajectories]
+    else:
+        array = as_array(trajectories, "The trajectory")
+        many = array.ndim == 2 and array.shape[1] > 1
+        pieces = list(array) if many else [as_vector(array, "The trajectory")]
+    starts = np.cumsum([0] + [len(piece) for piece in pieces[:-1]])
+    values = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+    return Labels.of(values, "The trajectory"), starts
+
+
+def fit_trajectories(
+    trajectories: Any, order: int, states: Sequence[Any] | None = None, groups: Any = None
+) -> TrajectoryFit:
+    path, starts = _joined(trajectories)
+    limits.STATES.check(len(path.names), path.source)
+    path = path.merged()
+    if groups is not None:
+        ids = Labels.of(groups, "The group column").merged().codes
+        if len(ids) != len(path):
+            raise InputError("Give one group id for each step of the trajectory.")
+        path = path.take(np.argsort(ids, kind="stable"))
+        starts = np.cumsum([0, *np.bincount(ids)[:-1]])
+    if states is not None:
+        names = [spell(state) for state in states]
+        if unknown := [name for name in path.names if name not in names]:
+            raise InputError(f"These states occur but are not listed: {listing(unknown)}.")
+        path = path.recoded([names.index(name) for name in path.names], names)
+    if len(path.names) < 2:
+        raise InputError(
+            f"{path.source} never changes, so its dependence cannot be seen. Declare a mixing "
+            "time instead."
+        )
+    return TrajectoryFit(path, starts, order)
+
+
+def from_trajectory(
+    trajectories: Any,
+    *,
+    order: int = 1,
+    states: Sequence[Any] | None = None,
+    groups: Any = None,
+    stationary: bool = True,
+) -> Mixing[FittedChain]:
+    """Fit a chain of that order to one trajectory, a list of them, or one split by `groups`.
+
+    States are text or numbers; `states` lists them all if some may not occur. A bound that uses
+    the result spends a fifth of its failure probability on confidence limits for the kernel, and
+    raises NotApplicable if the fit check rejects the chain. `source.fit` has `limits()`,
+    `suggested_order` and `rejection`.
+    """
+    return fitted_mixing(fit_trajectories(trajectories, order, states, groups), stationary)

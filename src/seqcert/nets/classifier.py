@@ -1,0 +1,76 @@
+"""What every kind of model offers: scores, decisions and margins."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from seqcert.arrays import Array
+from seqcert.certificate import Notice
+from seqcert.errors import InputError
+from seqcert.nets.sequences import Sample, Sequences
+
+
+def per_class(scores: Array) -> Array:
+    """A single logit s stands for the two scores (0, s)."""
+    return np.column_stack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
+
+
+def margins_of(scores: Array, y: Array) -> Array:
+    """The true class's score minus the best other; -inf where the scores are not finite."""
+    scores = per_class(scores).astype(np.float64)
+    broken = ~np.isfinite(scores).all(axis=1)
+    scores[broken] = 0
+    rows = np.arange(len(y))
+    true = scores[rows, y]
+    scores[rows, y] = -np.inf
+    return np.where(broken, -np.inf, true - scores.max(axis=1))
+
+
+def check_names(names: Sequence[str] | None, size: int, kind: str) -> None:
+    if names is not None and not len(names) == len(set(names)) == size:
+        raise InputError(f"The model needs {size} distinct {kind} names, not {len(set(names))}.")
+
+
+class Classifier(ABC):
+    classes: tuple[str, ...] | None
+    warnings: tuple[Notice, ...]
+
+    @abstractmethod
+    def sample(self, data: Sequences) -> Sample:
+        """The data in the form this model reads, checked against its shape."""
+
+    @abstractmethod
+    def run(self, sample: Sample, seed: int = 0) -> Array:
+        """Scores, one row for each row of the sample."""
+
+    @abstractmethod
+    def fingerprint(self) -> str: ...
+
+    @abstractmethod
+    def describe(self) -> str: ...
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.describe()}>"
+
+    def margins(self, sample: Sample, seed: int = 0) -> Array:
+        return margins_of(self.run(sample, seed), sample.labels)
+
+    def errors(self, sample: Sample, seed: int = 0) -> Array:
+        """Which rows are wrong. A tie is an error."""
+        return self.margins(sample, seed) <= 0
+
+    def scores(self, x: Any, *, lengths: Any = None, seed: int = 0) -> Array:
+        """The outputs before any softmax or sigmoid. Only a randomised model uses `seed`."""
+        data = Sequences.of(x, lengths=lengths)
+        return self.run(self.sample(Sequences(data.x, None, data.lengths, data.symbols)), seed)
+
+    def predict(self, x: Any, *, lengths: Any = None, seed: int = 0) -> Array:
+        """The class of each row: its name if the model has names, otherwise its number."""
+        chosen = per_class(self.scores(x, lengths=lengths, seed=seed)).argmax(axis=1)
+        if self.classes is None:
+            return chosen
+        whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in self.classes)
+        return np.array([int(name) for name in self.classes] if whole else self.classes)[chosen]

@@ -1,0 +1,198 @@
+"""A deterministic network."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from seqcert import limits
+from seqcert.arrays import Array, Fingerprint, frozen
+from seqcert.certificate import Notice
+from seqcert.errors import InputError
+from seqcert.nets import sequences
+from seqcert.nets.architecture import (
+    EMBEDDING,
+    GATES,
+    Architecture,
+    Direction,
+    check_shapes,
+    recurrent_name,
+)
+from seqcert.nets.classifier import Classifier, check_names
+from seqcert.nets.lattice import Lattice
+from seqcert.nets.passes import map_rows
+from seqcert.nets.points import Points
+from seqcert.nets.sequences import Sample, Sequences
+from seqcert.nets.walk import Batch
+
+_CACHE_VALUES = 1 << 16  # the widest layer of a batch should stay in the second-level cache
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Net(Classifier):
+    """A recurrent or feed-forward classifier. It runs in float32 unless its weights are float64."""
+
+    weights: Mapping[str, Array]
+    architecture: Architecture
+    classes: tuple[str, ...] | None = None
+    symbols: tuple[str, ...] | None = None
+    lattice: Lattice | None = None
+    warnings: tuple[Notice, ...] = ()
+    layers: list[list[Direction]] = field(init=False)
+
+    def __post_init__(self) -> None:
+        limits.WEIGHTS.check(self.size, "The model")
+        for name, values in self.weights.items():
+            if values.dtype.kind != "f" or not np.isfinite(values).all():
+                raise InputError(
+                    f"The weight {name} holds NaN, infinite or integer values. Save the "
+                    "floating-point weights of a run that did not diverge."
+                )
+        wide = any(values.dtype.itemsize > 4 for values in self.weights.values())
+        dtype = np.float64 if wide else np.float32
+        weights = {name: frozen(self.weights[name], dtype) for name in sorted(self.weights)}
+        object.__setattr__(self, "weights", weights)
+        object.__setattr__(self, "layers", check_shapes(self.architecture, weights))
+        check_names(self.classes, max(2, self.outputs), "class")
+        check_names(self.symbols, self.inputs, "symbol")
+
+    @property
+    def size(self) -> int:
+        return sum(values.size for values in self.weights.values())
+
+    @property
+    def dtype(self) -> Any:
+        return next(iter(self.weights.values())).dtype
+
+    @property
+    def inputs(self) -> int:
+        """Features per step, or symbols in the alphabet."""
+        if EMBEDDING in self.weights:
+            return len(self.weights[EMBEDDING])
+        first = recurrent_name("weight_ih", 0) if self.layers else self._dense(0)
+        return self.weights[first].shape[1]
+
+    @property
+    def outputs(self) -> int:
+        return len(self.weights[self._dense(-1)])
+
+    @property
+    def directions(self) -> list[Direction]:
+        return [direction for layer in self.layers for direction in layer]
+
+    @property
+    def fixed_length(self) -> int | None:
+        """The length that a head reading all states needs."""
+        if not self.layers or self.architecture.readout != "all":
+            return None
+        return self.weights[self._dense(0)].shape[1] // sum(d.size for d in self.layers[-1])
+
+    def _dense(self, index: int) -> str:
+        return f"{self.architecture.dense_names[index]}.weight"
+
+    @property
+    def widest(self) -> int:
+        """The most values that one row has in one layer."""
+        sizes = [max(values.shape) for name, values in self.weights.items() if name != EMBEDDING]
+        return max(sizes + [GATES[d.spec.cell] * d.size for d in self.directions])
+
+    @property
+    def kept_per_step(self) -> int:
+        """Values that a pass keeps for each row and step."""
+        streaming = self.architecture.readout in ("final", "last")
+        if streaming and not any(d.backward for d in self.directions):
+            return 0
+        return 2 * sum(d.size for d in self.directions)
+
+    @property
+    def batch_rows(self) -> int:
+        # A multiple of a large power of two would make the rows of a matrix collide in the cache.
+        return min(4096, max(256, _CACHE_VALUES // self.widest // 32 * 32)) + 16
+
+    def describe(self) -> str:
+        parts = [f"{self.inputs:,} inputs"]
+        if EMBEDDING in self.weights:
+            parts = ["embedding of {:,} symbols in {}".format(*self.weights[EMBEDDING].shape)]
+        for first, *other in self.layers:
+            spec = first.spec
+            kind = spec.cell.upper()
+            if spec.cell == "rnn" or spec.activation != "tanh":
+                kind = f"{spec.activation} {kind}"
+            parts.append(f"{'bidirectional ' * len(other)}{kind}({first.size})")
+        if self.layers:
+            parts.append(f"read-out '{self.architecture.readout}'")
+        for index, activation in enumerate((*self.architecture.activations, "none")):
+            suffix = "" if activation == "none" else f" {activation}"
+            parts.append(f"dense({len(self.weights[self._dense(index)])}){suffix}")
+        return f"{' -> '.join(parts)}; {self.size:,} weights"
+
+    def fingerprint(self) -> str:
+        spec = self.architecture.model_dump_json(exclude_defaults=True)
+        digest = Fingerprint(f"{spec}{list(self.weights)}")
+        for values in self.weights.values():
+            digest.add(values)
+        return str(digest)
+
+    def sample(self, data: Sequences) -> Sample:
+        y, notices = sequences.class_indices(data.y, self.classes, max(2, self.outputs))
+        x, shaping = self._steps(data) if self.layers else (self._flat(data), [])
+        lengths = data.lengths if self.layers else None
+        if lengths is None:
+            lengths = np.full(len(x), x.shape[1])
+        elif x.shape[1] != data.x.shape[1]:
+            raise InputError(f"With lengths, x must have shape (rows, steps, {self.inputs}).")
+        sample = Sample(x, lengths, y, (*data.warnings, *shaping, *notices))
+        sequences.check_values(sample, self.inputs if x.ndim == 2 else None, self.dtype)
+        if self.architecture.mask_value is not None:
+            sample = sequences.without_masked(sample, self.architecture.mask_value)
+        if self.fixed_length is not None and (sample.lengths != self.fixed_length).any():
+            raise InputError(
+                f"The head reads all states, so every sequence needs {self.fixed_length} steps. "
+                "Cut or pad the data as in training."
+            )
+        return sample
+
+    def _flat(self, data: Sequences) -> Array:
+        if data.symbols is not None or data.x[0].size != self.inputs:
+            raise InputError(
+                f"The model reads {self.inputs} numbers per row, but x has shape {data.x.shape}. "
+                "Check the feature columns and --window."
+            )
+        return data.x.reshape(len(data), 1, self.inputs)
+
+    def _steps(self, data: Sequences) -> tuple[Array, list[Notice]]:
+        x, width, embeds = data.x, self.inputs, EMBEDDING in self.weights
+        if data.symbols is not None:
+            table, notices = sequences.indices_for(
+                data.symbols, self.symbols, width, "symbol", "--symbols"
+            )
+            return (table[x] if len(table) else x), notices
+        if x.ndim == 3 and x.shape[2] == width and not embeds:
+            return x, []
+        if x.ndim == 2 and width == 1 and not embeds:
+            return x[:, :, None], []
+        if x.ndim == 2 and x.dtype.kind in "iu":
+            return x, []
+        if x.ndim == 2 and x.size:
+            whole = x.min() >= 0 and x.max() < width and sequences.all_whole(x)
+            if whole or (embeds and sequences.all_whole(np.nan_to_num(x, nan=0.5, posinf=0.5))):
+                message = "The values are whole numbers, so each was read as one symbol."
+                notice = Notice(code="read_as_symbols", message=message)
+                return np.clip(x, -1, 2**31 - 1).astype(np.int32), [] if embeds else [notice]
+            if x.shape[1] % width == 0 and not embeds:
+                return x.reshape(len(x), -1, width), []
+        needs = "whole-number symbols" if embeds else f"{width} features per step"
+        raise InputError(
+            f"The model reads {needs}, but x has shape {x.shape}. Pass (rows, steps) integer "
+            "symbols" + ("." if embeds else f" or (rows, steps, {width}) numbers.")
+        )
+
+    def run(self, sample: Sample, seed: int = 0) -> Array:
+        function = partial(_scores, self)
+        return map_rows(function, sample, self.batch_rows, "Running the net", self.kept_per_step)
+
+
+def _scores(net: Net, batch: Batch) -> Array:
+    return Points(net.weights).scores(net, batch)

@@ -1,0 +1,132 @@
+"""A network whose weights are drawn afresh for each prediction."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from seqcert.arrays import Array, Fingerprint
+from seqcert.errors import InputError
+from seqcert.nets.classifier import Classifier
+from seqcert.nets.lattice import Scaling
+from seqcert.nets.net import Net
+from seqcert.nets.passes import map_rows
+from seqcert.nets.points import Draws
+from seqcert.nets.sequences import Sample, Sequences
+from seqcert.nets.walk import Batch
+
+_DRAWN_VALUES = 1 << 19
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """A Gaussian with one width for each array of weights.
+
+    A learned prior records the `rows` it has seen and the fingerprint of their `data`. A
+    data-free prior has mean zero and widths from a fixed grid, so it needs no trust.
+    """
+
+    mean: Mapping[str, Array]
+    width: Mapping[str, float]
+    rows: Array | None = None
+    data: str | None = None
+
+
+class Randomised(Classifier):
+    """A Gaussian posterior over weights, with the prior that it is measured against."""
+
+    spread: Mapping[str, Array]
+    prior: Prior
+    scaling: Scaling | None
+
+    @property
+    @abstractmethod
+    def centre(self) -> Mapping[str, Array]: ...
+
+    @abstractmethod
+    def identity(self) -> str:
+        """What else than its numbers tells this model from another."""
+
+    @abstractmethod
+    def run(self, sample: Sample, seed: int = 0, repeat: int = 0) -> Array:
+        """Each row gets its own weights; `repeat` names an independent pass under one seed."""
+
+    def divergence(self) -> float:
+        """KL(posterior || prior), in nats."""
+        total = 0.0
+        for name, mean in self.centre.items():
+            width = self.prior.width[name]
+            ratio = self.spread[name].astype(np.float64) / width
+            shift = (mean.astype(np.float64) - self.prior.mean[name]) / width
+            total += float((ratio**2 - 1 - 2 * np.log(ratio) + shift**2).sum()) / 2
+        return max(0.0, total) * (1 + 1e-12) + 1e-12
+
+    def fingerprint(self) -> str:
+        prior = self.prior
+        digest = Fingerprint(f"{self.identity()}{prior.data}")
+        if self.scaling is not None:
+            digest.add(np.array([self.scaling.exponents, self.scaling.shifts]))
+        for name, mean in self.centre.items():
+            for values in (mean, self.spread[name], prior.mean[name], prior.width[name]):
+                digest.add(np.ravel(values))
+        return str(digest if prior.rows is None else digest.add(prior.rows))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RandomisedNet(Randomised):
+    """Independent Gaussian weights around `mean`, applied to inputs after `scaling`."""
+
+    mean: Net
+    spread: Mapping[str, Array]
+    prior: Prior
+    scaling: Scaling | None = None
+
+    def __post_init__(self) -> None:
+        shapes = {name: values.shape for name, values in self.mean.weights.items()}
+        for part in (self.spread, self.prior.mean):
+            if {name: values.shape for name, values in part.items()} != shapes:
+                raise InputError("The prior and the posterior do not match the net's weights.")
+        widths = [np.array(self.prior.width.get(name, 0.0)) for name in shapes]
+        if not all(np.isfinite(values).all() for values in self.prior.mean.values()) or not all(
+            ((values > 0) & np.isfinite(values)).all() for values in (*self.spread.values(), *widths)
+        ):
+            raise InputError("The prior and the posterior need finite means and positive widths.")
+        if self.scaling and {len(self.scaling.exponents), len(self.scaling.shifts)} != {
+            self.mean.inputs
+        }:
+            raise InputError("The input scaling does not match the net's inputs.")
+        object.__setattr__(self, "classes", self.mean.classes)
+        object.__setattr__(self, "warnings", self.mean.warnings)
+
+    def describe(self) -> str:
+        return f"randomised, {self.mean.describe()}"
+
+    def identity(self) -> str:
+        return self.mean.fingerprint()
+
+    @property
+    def centre(self) -> Mapping[str, Array]:
+        return self.mean.weights
+
+    def sample(self, data: Sequences) -> Sample:
+        return self.mean.sample(data)
+
+    def run(self, sample: Sample, seed: int = 0, repeat: int = 0) -> Array:
+        rows = max(8, min(1024, _DRAWN_VALUES // self.mean.size))
+        function = partial(_scores, self, (seed, repeat))
+        return map_rows(function, sample, rows, "Drawing weights", self.mean.kept_per_step)
+
+
+def _scores(net: RandomisedNet, key: tuple[int, int], batch: Batch) -> Array:
+    rng = np.random.default_rng([*key, batch.number])
+    weights = {}
+    for name, mean in net.mean.weights.items():
+        drawn = rng.standard_normal((*mean.shape, len(batch.lengths)), mean.dtype)
+        drawn *= net.spread[name][..., None]
+        drawn += mean[..., None]
+        weights[name] = drawn
+    if net.scaling is not None:
+        batch = replace(batch, x=net.scaling.apply(batch.x.swapaxes(1, 2)).swapaxes(1, 2))
+    return Draws(weights).scores(net.mean, batch)

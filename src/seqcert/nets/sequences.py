@@ -1,0 +1,239 @@
+"""Users' data, and its conversion to the arrays that a model reads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from seqcert import limits
+from seqcert.arrays import CHUNK, Array, Fingerprint, as_array, as_vector
+from seqcert.certificate import Notice
+from seqcert.errors import InputError, listing
+from seqcert.labels import Labels, canonical, meaning, natural_order
+
+
+@dataclass(frozen=True, eq=False)
+class Sequences:
+    """Rows of data. `x` is (n, T, u) or (n, u) numbers, or (n, T) indices into `symbols`."""
+
+    x: Array
+    y: Labels | None = None
+    lengths: Array | None = None
+    symbols: tuple[str, ...] | None = None
+    warnings: tuple[Notice, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    @classmethod
+    def of(cls, x: Any, y: Any = None, lengths: Any = None) -> "Sequences":
+        """From arrays, a list of strings, or a list of sequences of unequal lengths."""
+        symbols: tuple[str, ...] | None = None
+        warnings: tuple[Notice, ...] = ()
+        if isinstance(x, Sequences):
+            y, lengths = x.y if y is None else y, x.lengths if lengths is None else lengths
+            x, symbols, warnings = x.x, x.symbols, x.warnings
+        elif _ragged(x):
+            x, lengths, symbols = pad(list(x))
+        x = as_array(x, "x")
+        if x.ndim not in (2, 3) or not len(x) or 0 in x.shape[2:]:
+            raise InputError(
+                f"x has shape {x.shape}. It must be (rows, steps, features) numbers, "
+                "(rows, steps) symbols, or (rows, features) for a feed-forward model."
+            )
+        if x.dtype.kind not in "biuf":
+            try:
+                x = x.astype(np.float64, casting="unsafe" if x.dtype == object else "same_kind")
+            except (TypeError, ValueError) as error:
+                raise InputError("x must hold numbers, or be a list of strings.") from error
+        limits.ROWS.check(len(x), "x")
+        limits.LENGTH.check(x.shape[1], "x")
+        labels = None if y is None else Labels.of(y, "y")
+        if labels is not None and len(labels) != len(x):
+            raise InputError(f"x has {len(x):,} rows but y has {len(labels):,}. They must match.")
+        return cls(x, labels, _checked_lengths(lengths, x), symbols, warnings)
+
+
+def _ragged(x: Any) -> bool:
+    if not isinstance(x, list | tuple):
+        array = as_array(x, "x")
+        return array.ndim == 1 and len(array) > 0 and array.dtype.kind in "OU"
+    if not x or not all(hasattr(row, "__len__") for row in x):
+        return False
+    return len({len(row) for row in x}) > 1 or (len(x[0]) > 0 and isinstance(x[0][0], str))
+
+
+def pad(rows: Sequence[Any]) -> tuple[Array, Array, tuple[str, ...] | None]:
+    """Pad sequences of numbers, vectors or text symbols to one length."""
+    if not all(hasattr(row, "__len__") for row in rows):
+        raise InputError("Each row of x must be a sequence: a string, a list or an array.")
+    lengths = np.array([len(row) for row in rows])
+    longest = max(1, int(lengths.max()))
+    limits.LENGTH.check(longest, "The data")
+    limits.UNPACKED.check(len(rows) * longest * 4, "The padded data")
+    filled = [row for row in rows if len(row)]
+    symbols = None
+    if not filled or isinstance(next(iter(filled[0])), str):
+        symbols = tuple(sorted({str(s) for row in filled for s in row}, key=natural_order))
+        index = {symbol: i for i, symbol in enumerate(symbols)}
+        values = np.array([index[str(s)] for row in filled for s in row], np.int32)
+    else:
+        try:
+            values = np.concatenate([as_array(row, "x") for row in filled])
+        except ValueError as error:
+            raise InputError("The sequences differ in their number of features.") from error
+    limits.UNPACKED.check(len(rows) * longest * values[:1].nbytes, "The padded data")
+    x = np.zeros((len(rows), longest, *values.shape[1:]), values.dtype)
+    x[np.arange(longest) < lengths[:, None]] = values
+    return x, lengths, symbols
+
+
+def _checked_lengths(lengths: Any, x: Array) -> Array | None:
+    if lengths is None:
+        return None
+    lengths = as_vector(lengths, "lengths")
+    if (
+        len(lengths) != len(x)
+        or lengths.dtype.kind not in "iuf"
+        or not ((lengths >= 0) & (lengths <= x.shape[1]) & (lengths == np.round(lengths))).all()
+    ):
+        raise InputError(
+            f"lengths must give each of the {len(x):,} rows a whole number from 0 to {x.shape[1]}."
+        )
+    return lengths.astype(np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Data as one model reads them: (n, T, u) numbers or (n, T) symbols, and class indices."""
+
+    x: Array
+    lengths: Array
+    y: Array | None = None
+    warnings: tuple[Notice, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    @property
+    def labels(self) -> Array:
+        if self.y is None:
+            raise InputError("The data have no true labels. Add y, or name the column with --label.")
+        return self.y
+
+    def take(self, rows: Array | slice) -> "Sample":
+        return Sample(self.x[rows], self.lengths[rows], None if self.y is None else self.y[rows])
+
+    def filled(self, rows: Array | slice) -> Array:
+        """Those rows, cut to their longest length, with zeros for padding."""
+        lengths = self.lengths[rows]
+        steps = max(1, int(lengths.max()))
+        x = self.x[rows, :steps]
+        if lengths.min() == steps:
+            return x
+        padded = np.zeros((len(x), steps, *x.shape[2:]), x.dtype)
+        inside = np.arange(x.shape[1]) < lengths[:, None]
+        padded[:, : x.shape[1]][inside] = x[inside]
+        return padded
+
+    def chunks(self) -> list[slice]:
+        rows = max(1, CHUNK // max(1, self.x[:1].size))
+        return [slice(start, start + rows) for start in range(0, len(self), rows)]
+
+    def fingerprint(self) -> str:
+        digest = Fingerprint().add(self.lengths).add(self.labels)
+        for rows in self.chunks():
+            x = self.filled(rows)
+            digest.add(x.astype(np.float32) if x.dtype.kind == "f" else x)
+        return str(digest)
+
+
+def indices_for(
+    found: Sequence[str], known: Sequence[str] | None, size: int, kind: str, flag: str
+) -> tuple[Array, list[Notice]]:
+    """The model's index for each class or symbol name in the data."""
+    if known is not None:
+        lookups = [{key(name): i for i, name in enumerate(known)} for key in (str, canonical, meaning)]
+        indices = []
+        for name in found:
+            hits = (
+                lookup[key]
+                for lookup, key in zip(lookups, (name, canonical(name), meaning(name)), strict=True)
+                if key in lookup and len(lookup) == len(known)
+            )
+            if (index := next(hits, None)) is None:
+                raise InputError(
+                    f"The data have the {kind} {name!r}, but the model knows only "
+                    f"{listing(known)}. Use data that are spelled as in training."
+                )
+            indices.append(index)
+        return np.array(indices, np.int32), []
+    keys = [meaning(name) for name in found]
+    if all(key.isascii() and key.isdigit() and int(key) < size for key in keys):
+        return np.array([int(key) for key in keys], np.int32), []
+    if size == 2 and set(keys) <= {"-1", "1"}:
+        return np.array([key == "1" for key in keys], np.int32), []
+    order = sorted(found, key=natural_order)
+    if len(order) != size:
+        raise InputError(
+            f"The data have {len(order):,} {kind} names ({listing(order)}), but the model numbers "
+            f"its {size:,} from 0 to {size - 1}. Renumber them, or list the names in the model's "
+            f"order with {flag}."
+        )
+    message = (
+        f"The model does not name its {kind} order, so the sorted order was used: "
+        f"{listing(order)}. If that is wrong, pass {flag}."
+    )
+    notice = Notice(code=f"{kind}_order_assumed", message=message)
+    return np.array([order.index(name) for name in found], np.int32), [notice]
+
+
+def class_indices(
+    labels: Labels | None, known: Sequence[str] | None, size: int
+) -> tuple[Array | None, list[Notice]]:
+    if labels is None:
+        return None, []
+    labels.check_complete("exact" if known else "auto")
+    labels = labels if known else labels.merged()
+    table, notices = indices_for(labels.names, known, size, "class", "--classes")
+    return table[labels.codes], notices
+
+
+def check_values(sample: Sample, symbols: int | None, dtype: Any) -> None:
+    """Refuse NaN, and symbols outside the alphabet. Padding may hold anything."""
+    for rows in sample.chunks():
+        x = sample.filled(rows)
+        if symbols is None:
+            low, high = -np.finfo(dtype).max, np.finfo(dtype).max
+        else:
+            low, high = 0, symbols - 1
+        if float(low) <= float(x.min()) and float(x.max()) <= float(high):
+            continue
+        place = tuple(np.argwhere(~((x >= np.float64(low)) & (x <= np.float64(high))))[0])
+        where = f"Row {rows.start + place[0] + 1:,} of x holds"
+        if symbols is None:
+            raise InputError(
+                f"{where} {x[place]} (NaN, infinite or too large). Fill it in or remove the row; "
+                "if it is padding, pass the true lengths."
+            )
+        raise InputError(
+            f"{where} the symbol {x[place]}, but the model knows 0 to {high}. Check the encoding; "
+            "pass measurements as floats, and true lengths if this is padding."
+        )
+
+
+def all_whole(x: Array) -> bool:
+    """Whether floats could be symbols."""
+    return all(
+        (part == np.round(part)).all() for part in np.array_split(x, max(1, x.size // CHUNK))
+    )
+
+
+def without_masked(sample: Sample, mask_value: float) -> Sample:
+    """Move the steps that a Keras mask keeps to the front."""
+    masked = (sample.x == mask_value).reshape(*sample.x.shape[:2], -1).all(axis=2)
+    masked |= np.arange(masked.shape[1]) >= sample.lengths[:, None]
+    order = np.argsort(masked, axis=1, kind="stable")
+    x = sample.x[np.arange(len(sample))[:, None], order]
+    return Sample(x, (~masked).sum(axis=1), sample.y, sample.warnings)

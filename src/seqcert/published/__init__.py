@@ -1,0 +1,9 @@
+"""The two papers' formulas as printed. For comparison only: several are false (docs/errata.md).
+
+Each returns a `PublishedValue`, which nothing in seqcert accepts as a certificate.
+"""
+
+from seqcert.published import mitarchuk, truong
+from seqcert.recurrent.srn import SRN
+
+__all__ = ["SRN", "mitarchuk", "truong"]
