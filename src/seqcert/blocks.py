@@ -1,8 +1,9 @@
 """One map over blocks of work, for one core, several, or a cluster, with progress."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -38,6 +39,18 @@ def showing(progress: Progress | None) -> Iterator[None]:
     """Send the progress of the passes inside to `progress`."""
     with _setting(_progress, progress):
         yield
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def one_thread() -> AbstractContextManager[Any]:
+    """For small products, BLAS threads cost more than they save and take cores from workers."""
+    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 def tracked(items: Iterable[T], stage: str, total: int) -> Iterator[T]:

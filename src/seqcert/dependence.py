@@ -232,10 +232,11 @@ class Groups:
 Dependence = Independent | Groups | Mixing[Any]
 
 
-def check_dependence(dependence: object) -> None:
+def check_dependence(dependence: object) -> Dependence:
     if not isinstance(dependence, Independent | Groups | Mixing):
         raise InputError(
             "Say how the rows depend on each other: Independent(), Groups(ids) or a Mixing from "
             "seqcert.markov; on the command line --iid, --groups, --gap, --mixing-time, --kernel "
             "or --markov-order. Independence is never assumed for you."
         )
+    return dependence

@@ -59,7 +59,9 @@ def _beam(net: Net, dfa: DFA, resolution: float, rng: np.random.Generator) -> li
             return None
         kept = np.array(new)
         if len(kept) > width:  # half for the nearest misses, half for variety
-            kept = np.concatenate([kept[: width // 2], rng.permutation(kept[width // 2 :])[: width // 2]])
+            kept = np.concatenate(
+                [kept[: width // 2], rng.permutation(kept[width // 2 :])[: width // 2]]
+            )
         state, places, words = tuple(part[:, kept] for part in state), places[kept], words[kept]
     return None
 

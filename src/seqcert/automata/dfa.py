@@ -116,7 +116,9 @@ class DFA(Record):
 
     def to_dot(self, classes: Sequence[str] | None = None) -> str:
         def quoted(text: str) -> str:
-            escaped = printable(text).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+            escaped = (
+                printable(text).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+            )
             return '"' + escaped.replace("\n", "\\n") + '"'
 
         lines = ["digraph dfa {", "  rankdir=LR;", '  start [shape=point, label=""];']

@@ -27,7 +27,9 @@ def tomita(number: int) -> DFA:
     return DFA(start=0, next=tuple(row[:2] for row in rows), label=tuple(row[2] for row in rows))
 
 
-def _uniform_with_label(dfa: DFA, label: int, count: int, length: int, rng: np.random.Generator) -> Array:
+def _uniform_with_label(
+    dfa: DFA, label: int, count: int, length: int, rng: np.random.Generator
+) -> Array:
     table = np.array(dfa.next)
     with np.errstate(divide="ignore"):
         # ways[t][q]: log of the number of t-symbol words that lead from q to the label.

@@ -6,6 +6,7 @@ float32 rounding, until it lands inside a box, and tests the read-out after ever
 induction on length the net then gives the automaton's class on every non-empty string.
 """
 
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -72,7 +73,7 @@ class Images:
         self._ops = self._arithmetic()
         box = Box.between(low.T, high.T, OWN_ROUNDING * np.maximum(np.abs(low), np.abs(high)).T)
         ends = np.cumsum([0] + [d.size for d in net.directions for _ in d.state_names])
-        parts = (self._ops.within(box[a:b]) for a, b in zip(ends, ends[1:], strict=False))
+        parts = (self._ops.within(box[a:b]) for a, b in pairwise(ends))
         self._state = self._ops.carry(tuple(parts))
 
     def _arithmetic(self) -> Any:

@@ -80,7 +80,10 @@ def _grow_boxes(net: Net, resolution: float, /) -> _Graph:
             node = graph.edges[changed[parents[i]], int(symbols[i])] = cells[key]
             old_low, old_high = graph.boxes.get(node, (low, high))
             if (low - _SLACK < old_low).any() or (high + _SLACK > old_high).any():
-                low, high = np.minimum(old_low, low - _PADDING), np.maximum(old_high, high + _PADDING)
+                low, high = (
+                    np.minimum(old_low, low - _PADDING),
+                    np.maximum(old_high, high + _PADDING),
+                )
                 graph.boxes[node] = low, high
                 grown.add(node)
         changed = sorted(grown)
@@ -97,14 +100,23 @@ def _unroll_cubes(net: Net, radius: float, /) -> _Graph:
         columns = np.arange(len(current))
         for _ in range(_DEEPEST):
             size = len(current) * net.inputs
-            if len(graph.labels) + size > _MOST_IMAGES / 5 or size * net.widest * len(start) * 8 > _MOST_VALUES:
+            if (
+                len(graph.labels) + size > _MOST_IMAGES / 5
+                or size * net.widest * len(start) * 8 > _MOST_VALUES
+            ):
                 raise GaveUp("its states do not contract")
             parents, symbols = images.branch(columns)
             (lows, highs), labels = images.ranges(), _labels(images, size)
             following = {}
-            for i, (middle, half) in enumerate(zip((lows + highs) / 2, (highs - lows) / 2, strict=True)):
-                holders = np.flatnonzero((np.abs(centres - middle) + half < radius - _SLACK).all(axis=1))
-                node = next((anchors[h] for h in holders if graph.labels[anchors[h]] == labels[i]), None)
+            for i, (middle, half) in enumerate(
+                zip((lows + highs) / 2, (highs - lows) / 2, strict=True)
+            ):
+                holders = np.flatnonzero(
+                    (np.abs(centres - middle) + half < radius - _SLACK).all(axis=1)
+                )
+                node = next(
+                    (anchors[h] for h in holders if graph.labels[anchors[h]] == labels[i]), None
+                )
                 if node is None:
                     node = graph.add(labels[i])
                     if half.max() < radius / 3:

@@ -52,25 +52,27 @@ def _in_net_order(net: Net, dfa: DFA) -> DFA:
     return dfa.model_copy(update=update)
 
 
-def prove(net: Net, *, against: DFA | None = None, seed: int = 0) -> Verdict:
+def prove(
+    net: Net, *, against: DFA | None = None, proof: Proof | None = None, seed: int = 0
+) -> Verdict:
     """Prove that `net` equals a minimal automaton, or the given one, on all non-empty strings.
 
     Symbols enter one-hot, or through the net's embedding. Float32 rounding is covered.
-    "unknown" means that the searches failed; it says nothing about the net.
+    "unknown" means that the searches failed; it says nothing about the net. A saved `proof` is
+    verified instead of searched for, and raises ProofRejected if it does not hold.
     """
     if not isinstance(net, Net):
         raise NotApplicable("Only a deterministic recurrent net can equal an automaton.")
     check_reads_forward(net)
     target = None if against is None else _in_net_order(net, against)
-    word = None if target is None else find_wrong_word(net, target, seed)
-    proof, beta, failure = None, None, ""
+    word, beta, failure = None, None, ""
     try:
-        proof = find_proof(net)
+        proof = proof or find_proof(net)
         beta = verify(net, proof)
     except GaveUp as error:
         failure = str(error)
-    if proof is not None and target is not None:
-        word = proof.dfa.first_difference(target)
+    if target is not None:
+        word = proof.dfa.first_difference(target) if proof else find_wrong_word(net, target, seed)
     if word is not None and target is not None:
         if not is_wrong(net, target, [word])[0]:
             raise AssertionError("The net contradicts its checked proof. Please report this.")

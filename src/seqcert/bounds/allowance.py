@@ -55,7 +55,7 @@ def fit_allowance(mixing: Mixing[object], failure_probability: float) -> Allowan
 def allowance(
     dependence: Dependence, rows: int, failure_probability: float, prefix: int = 0
 ) -> Allowance:
-    """Pay for a fit, and skip rows until the start, or a `prefix` used for a prior, is forgotten."""
+    """Pay for a fit, and skip rows until the start, or a prior's `prefix`, is forgotten."""
     if not isinstance(dependence, Mixing):
         return Allowance(failure_probability, {}, prefix)
     fit = fit_allowance(dependence, failure_probability)

@@ -24,8 +24,8 @@ from seqcert.nets.sequences import Sample
 Steps = dict[str, int]
 # Work is counted in array entries touched, never in seconds, so that results reproduce.
 AFFINE_WORK_LIMIT = 2e10
-_SEARCH_WORK = {False: 4e8, True: 6e9}
-_AFFINE_BATCH_VALUES = 1 << 18
+_SEARCH_WORK = {False: 1e8, True: 6e9}
+_AFFINE_BATCH_VALUES = 1 << 19
 
 
 def row_work(net: Net, sample: Sample, affine: bool) -> float:
@@ -105,7 +105,9 @@ def search_steps(
     names = list(net.weights)
 
     def search(forms: bool, evaluations: int) -> _Search:
-        rows = int(np.clip(_SEARCH_WORK[forms] / evaluations / row_work(net, sample, forms), 64, 4000))
+        rows = int(
+            np.clip(_SEARCH_WORK[forms] / evaluations / row_work(net, sample, forms), 64, 1500)
+        )
         chosen = np.random.default_rng(0).permutation(len(sample))[:rows]
         return _Search(net, sample.take(np.sort(chosen)), forms, bound, evaluations)
 
@@ -122,6 +124,6 @@ def search_steps(
         if current.score(steps) >= 1:  # intervals fail at every step, so they point nowhere
             steps = dict.fromkeys(names, 48)
         current = search(True, 40)
-    for group, stride in tracked(moves, "Choosing steps", len(moves)):
-        steps = current.descend(steps, group, stride)
+    for moved, stride in tracked(moves, "Choosing steps", len(moves)):
+        steps = current.descend(steps, moved, stride)
     return steps

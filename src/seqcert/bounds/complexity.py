@@ -62,7 +62,9 @@ def sign_function_complexity(states: Any, *, lag: int = 1) -> Complexity:
     for strand in _by_strand(codes[:, None], lag):
         counts = np.unique(strand, return_counts=True)[1]
         half = (counts - 1) // 2
-        logs = special.gammaln(counts + 1) - special.gammaln(half + 1) - special.gammaln(counts - half)
+        logs = (
+            special.gammaln(counts + 1) - special.gammaln(half + 1) - special.gammaln(counts - half)
+        )
         total += float(np.exp(logs - (counts - 1) * math.log(2)).sum())
     return Complexity(total / len(codes) * (1 + 1e-7))
 
@@ -83,7 +85,7 @@ def _monte_carlo(
     total = 0.0
     for _ in range(check_count("draws", draws)):
         for strand in strands:
-            noise = rng.standard_normal(length)
+            noise = rng.standard_normal((length,))
             total += supremum(strand, noise if multipliers == "gaussian" else np.sign(noise))
     count = draws * len(strands) * length
     error = largest * math.sqrt(-2 * math.log(failure_probability) / count)
@@ -117,7 +119,7 @@ def linear_complexity(
     lag: int = 1,
     multipliers: Multipliers = "rademacher",
 ) -> Complexity:
-    """x -> w.x over the l1 or l2 ball of that radius. The closed forms hold for both multipliers."""
+    """x -> w.x over the l1 or l2 ball of that radius. The bound holds for both multipliers."""
     array = as_floats(x, "x")
     if norm not in (1, 2) or not radius >= 0:
         raise InputError("Pass norm=1 or norm=2, and a radius that is not negative.")

@@ -22,13 +22,15 @@ def layer_norms(net: Net) -> list[tuple[float, float, str]]:
     """Each layer's largest row l1 norm, largest |bias| and activation."""
     if net.layers:
         raise NotApplicable("Margin bounds are for feed-forward nets. Use the cell bound.")
-    spec, layers = net.architecture, []
+    spec, layers = net.architecture, list[tuple[float, float, str]]()
     for name, activation in zip(spec.dense_names, (*spec.activations, "none"), strict=True):
         matrix = net.weights[f"{name}.weight"].astype(np.float64)
         bias = net.weights.get(f"{name}.bias", np.zeros(len(matrix))).astype(np.float64)
         if name == spec.dense_names[-1] and len(matrix) == 2:  # only the difference decides
             matrix, bias = np.diff(matrix, axis=0), np.diff(bias)
-        layers.append((float(np.abs(matrix).sum(axis=1).max()), float(np.abs(bias).max()), activation))
+        layers.append(
+            (float(np.abs(matrix).sum(axis=1).max()), float(np.abs(bias).max()), activation)
+        )
     return layers
 
 
@@ -51,13 +53,17 @@ def network_margin_rule(net: Net, sample: Sample, strands: Strands) -> tuple[Uni
         nats += first + second
     kept = sample.take(strands.rows)
     x = _inputs(kept, net.dtype)
-    complexity = network_complexity(linear_complexity(x, norm=1, lag=strands.lag), layers, strands.length)
+    complexity = network_complexity(
+        linear_complexity(x, norm=1, lag=strands.lag), layers, strands.length
+    )
     exact = replace(net, weights={name: w.astype(np.float64) for name, w in net.weights.items()})
     margins = exact.margins(replace(kept, x=x[:, None]))
     return margin_rule(margins, complexity, strands, max(2, net.outputs), {"learned norms": nats})
 
 
-def vote_margin_rule(vote: Vote, sample: Sample, strands: Strands, seed: int) -> tuple[Uniform, float]:
+def vote_margin_rule(
+    vote: Vote, sample: Sample, strands: Strands, seed: int
+) -> tuple[Uniform, float]:
     kept = sample.take(strands.rows)
     share = MONTE_CARLO_SHARE * strands.left / strands.lag_choices
     complexity = stump_complexity(

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field, TypeAdapter
-from scipy import special
 
 from seqcert.files import Record
 from seqcert.inequalities import SAFETY, beta_quantile, binomial_upper, invert_rate, upper_root
@@ -227,7 +226,14 @@ class EstimatedDifference(Record):
 
 
 Rule = Annotated[
-    Binomial | Chernoff | Betting | Estimate | Uniform | Complement | Ratio | Difference
+    Binomial
+    | Chernoff
+    | Betting
+    | Estimate
+    | Uniform
+    | Complement
+    | Ratio
+    | Difference
     | EstimatedDifference,
     Field(discriminator="rule"),
 ]

@@ -36,7 +36,7 @@ def cosine_coefficients(losses: Array, mean: float) -> Array:
 
 
 def episode_size(losses: Array, mean: float) -> float:
-    """c: the largest third-to-second moment ratio of window sums, over widths 1, 2, 4, ..., less 1."""
+    """c: the largest third-to-second moment ratio of window sums of any dyadic width, less 1."""
     n = len(losses)
     widths = [1 << i for i in range((n // WAVES).bit_length())]
     moments = np.zeros((len(widths), 2))
@@ -69,8 +69,8 @@ def changes(values: Array, rising: bool = False) -> int:
     for start in range(0, len(values), CHUNK):
         part = values[start : start + CHUNK + 1]
         part = part > 0 if rising else part
-        total += np.count_nonzero(part[1:] > part[:-1] if rising else part[1:] != part[:-1])
-    return int(total)
+        total += int(np.count_nonzero(part[1:] > part[:-1] if rising else part[1:] != part[:-1]))
+    return total
 
 
 def persistence(columns: Sequence[Array]) -> float:

@@ -158,7 +158,12 @@ def margin_rule(
     paid = {**(nats or {}), "choice of margin": math.log(len(MARGINS))}
     factor = 1 if classes == 2 else 2 * classes
     options = [
-        (strands.rule(float(np.clip(1 - margins / m, 0, 1).mean()), complexity, factor / m, paid), m)
+        (
+            strands.rule(
+                float(np.clip(1 - margins / m, 0, 1).mean()), complexity, factor / m, paid
+            ),
+            m,
+        )
         for m in MARGINS
     ]
     return min(options, key=lambda option: option[0].mean + option[0].complexity)

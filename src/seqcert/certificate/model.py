@@ -21,13 +21,13 @@ class Notice(Record):
 class Assumption(Record):
     """Something that must be true for the bound to hold.
 
-    `declared` comes from the user; `tested` survived a test, which does not prove it;
-    `contradicted` failed one; `assumed` cannot be seen from the input.
+    `declared` comes from the user; `contradicted` was declared but failed a test on the data;
+    `assumed` cannot be seen from the input.
     """
 
     code: str
     statement: str
-    status: Literal["declared", "tested", "contradicted", "assumed"] = "assumed"
+    status: Literal["declared", "contradicted", "assumed"] = "assumed"
 
 
 class PublishedValue(Record):

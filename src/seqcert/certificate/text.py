@@ -66,7 +66,9 @@ def standing(certificate: "Certificate") -> str:
 def facts(certificate: "Certificate") -> list[tuple[str, str]]:
     context = certificate.diagnostics
     kind = "training" if certificate.data == "training" else "held-out"
-    rows = [("Observed error", f"{percent(certificate.empirical)} on {certificate.n:,} {kind} rows")]
+    rows = [
+        ("Observed error", f"{percent(certificate.empirical)} on {certificate.n:,} {kind} rows")
+    ]
     if context.effective_sample_size is not None:
         worth = f"about {context.effective_sample_size:,.0f} independent rows"
         rows.append(("Effective sample size", worth))
@@ -79,24 +81,30 @@ def facts(certificate: "Certificate") -> list[tuple[str, str]]:
         rows.append(("Counted as errors", percent(terms["mean"])))
         rows.append(("Cost of the fit", f"{sum(terms['nats'].values()):,.1f} nats"))
     if len(context.methods) > 1:
-        tried = (f"{k} {'none' if v is None else at_most(v)}" for k, v in context.methods.items())
+        tried = (
+            f"{k} {'(no bound)' if v is None else at_most(v)}" for k, v in context.methods.items()
+        )
         rows.append(("Methods sharing the risk", ", ".join(tried)))
     return rows
 
 
-def verdict(difference: "Statement") -> str:
+def comparison(difference: "Statement") -> str:
+    verdict = "The data do not show that this model is better than"
     if difference.bound < 0:
-        return f"This model is better than {difference.name}."
-    if difference.lower is not None and difference.lower > 0:
-        return f"This model is worse than {difference.name}."
-    return f"The data do not show that this model is better than {difference.name}."
+        verdict = "This model is better than"
+    elif difference.lower is not None and difference.lower > 0:
+        verdict = "This model is worse than"
+    return (
+        f"{verdict} {difference.name}. Its error minus that model's is {limits_of(difference)} "
+        f"(observed {percent(difference.empirical)}; a separate claim)."
+    )
 
 
 def advice(plan: "Plan") -> Iterator[str]:
     target = percent(plan.max_risk)
-    if plan.slowest_mixing_time is None:
+    if plan.slowest_mixing_time is None and plan.unit == "rows":
         yield f"No declared mixing time would prove {target} from these rows."
-    else:
+    elif plan.unit == "rows":
         yield (
             f"These rows prove {target} if the mixing time is at most "
             f"{plan.slowest_mixing_time:,} steps."
@@ -126,11 +134,8 @@ def _sections(certificate: "Certificate") -> Iterator[str]:
                 for row in certificate.per_class
             ]
         )
-    if difference := certificate.against:
-        yield paragraph(
-            f"{verdict(difference)} Its error minus that model's is {limits_of(difference)} "
-            f"(observed {percent(difference.empirical)}; a separate claim)."
-        )
+    if certificate.against:
+        yield paragraph(comparison(certificate.against))
     yield "\n".join(
         ["Assumes:"]
         + [paragraph(f"{a.statement} [{a.status}]", "  - ") for a in certificate.assumptions]
@@ -143,7 +148,7 @@ def _sections(certificate: "Certificate") -> Iterator[str]:
                 "  bound " + "".join(f"{at_most(b):>9}" for _, b in context.by_mixing_time),
             ]
         )
-    if context.plan:
+    if context.plan and any(advice(context.plan)):
         yield "\n".join(paragraph(line) for line in advice(context.plan))
     if certificate.published:
         yield "\n".join(

@@ -47,7 +47,11 @@ def _recurrent(net: Net, sample: Sample, confidence: float) -> list[PublishedVal
         with suppress(NotApplicable):
             threshold = mitarchuk.saturation_threshold(srn, window)
             least = measure(net, sample, 0.9, window or 1)[0].window_least
-            theorem = mitarchuk.saturated if window is None else partial(mitarchuk.desynchronised, window=window)
+            theorem = (
+                mitarchuk.saturated
+                if window is None
+                else partial(mitarchuk.desynchronised, window=window)
+            )
             for setting, position, split in product(settings, _POSITIONS, _POSITIONS):
                 beta = threshold + position * (1 - threshold)
                 tau = float((least <= beta).mean())  # the sample's share, in place of the unknown
@@ -60,7 +64,7 @@ def _recurrent(net: Net, sample: Sample, confidence: float) -> list[PublishedVal
     ]
 
 
-def _chain_setting(dependence: Dependence | None, rows: int, confidence: float) -> truong.Setting:
+def chain_setting(dependence: Dependence | None, rows: int, confidence: float) -> truong.Setting:
     if isinstance(dependence, Independent):
         return truong.Setting(rows, 0.0, 4.0, confidence=confidence)
     if not isinstance(dependence, Mixing):
@@ -72,7 +76,9 @@ def _chain_setting(dependence: Dependence | None, rows: int, confidence: float) 
     return truong.Setting(rows, norm, tau_of(profile.dbar, 200), confidence=confidence)
 
 
-def _feed_forward(model: Classifier, sample: Sample, setting: truong.Setting) -> list[PublishedValue]:
+def _feed_forward(
+    model: Classifier, sample: Sample, setting: truong.Setting
+) -> list[PublishedValue]:
     if model.run(sample.take(slice(1))).shape[1] > 2:
         raise NotApplicable("Truong's (2022) formulas are stated for two classes.")
     margins = model.margins(sample)
@@ -98,4 +104,4 @@ def published_values(
         raise NotApplicable("Neither paper has a formula for a learned distribution over weights.")
     if isinstance(model, Net) and model.layers:
         return tuple(_recurrent(model, sample, confidence))
-    return tuple(_feed_forward(model, sample, _chain_setting(dependence, len(sample), confidence)))
+    return tuple(_feed_forward(model, sample, chain_setting(dependence, len(sample), confidence)))

@@ -65,14 +65,19 @@ def compare(
     check_dependence(dependence)
     sample = sample_for(model, x, y, lengths)
     task = Task(model, sample, dependence, failure_probability(confidence), seed=seed)
-    redundant = {"affine"} | ({"margin"} if isinstance(dependence, Mixing) else {"margin-r", "margin-m"})
+    redundant = {"affine"} | (
+        {"margin"} if isinstance(dependence, Mixing) else {"margin-r", "margin-m"}
+    )
     bounds, terms, skipped = {}, {}, {}
     published: tuple[PublishedValue, ...] = ()
     with workers(jobs):
         for name in (name for name in METHODS if name not in redundant):
             try:
                 rule = METHODS[name](task).rule
-                bounds[name], terms[name] = rule.value(), split_terms(rule, float(task.errors.mean()))
+                bounds[name], terms[name] = (
+                    rule.value(),
+                    split_terms(rule, float(task.errors.mean())),
+                )
             except NotApplicable as reason:
                 skipped[name] = str(reason)
         try:

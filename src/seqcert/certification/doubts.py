@@ -79,7 +79,9 @@ def _duplicate_share(sample: Sample) -> float:
     for rows in sample.chunks():
         bits = np.ascontiguousarray(sample.filled(rows), np.float32).view(np.uint32)
         mixed = bits * mixers[: bits.shape[1]]
-        keys.append(mixed.reshape(len(bits), -1).sum(axis=1) + sample.lengths[rows].astype(np.uint64))
+        keys.append(
+            mixed.reshape(len(bits), -1).sum(axis=1) + sample.lengths[rows].astype(np.uint64)
+        )
     return 1 - len(np.unique(np.concatenate(keys))) / len(sample)
 
 

@@ -17,7 +17,11 @@ from seqcert.errors import check_choice, check_count, check_fraction, failure_pr
 def kind_of(dependence: Dependence | None) -> dict[str, Any]:
     """What a re-check needs to know about the dependence that was used."""
     if isinstance(dependence, Groups):
-        return {"kind": "groups", "weighting": dependence.weighting, "size_cap": dependence.size_cap}
+        return {
+            "kind": "groups",
+            "weighting": dependence.weighting,
+            "size_cap": dependence.size_cap,
+        }
     kinds = {Independent: "independent", Mixing: "mixing"}
     return {"kind": kinds.get(type(dependence), "none")}
 
@@ -26,7 +30,9 @@ def estimand(dependence: Dependence | None, loss: str = "error") -> str:
     if isinstance(dependence, Groups):
         pooled = dependence.weighting == "size"
         return f"the expected {loss} " + ("per row of new groups" if pooled else "of a new group")
-    return f"the {loss} on new rows" if isinstance(dependence, Independent) else f"the long-run {loss}"
+    return (
+        f"the {loss} on new rows" if isinstance(dependence, Independent) else f"the long-run {loss}"
+    )
 
 
 def candidate_share(confidence: float, candidates: int) -> tuple[float, dict[str, float]]:
@@ -41,13 +47,15 @@ def _assumptions(
 ) -> list[Assumption]:
     chosen = "trained, tuned or chosen on these rows"
     if candidates > 1:
-        chosen = f"trained or tuned on these rows, and was one of at most {candidates} tried on them"
+        chosen = (
+            f"trained or tuned on these rows, and was one of at most {candidates} tried on them"
+        )
     texts = {"held_out": f"The model was not {chosen}, and their number was fixed in advance."}
     if dependence is None:
         texts["stationary"] = "The stream's behaviour does not change, and it forgets its past."
         texts["unseen_failures"] = (
             "The stream contains the model's failures. A failure mode rarer than about 3 per "
-            f"stream of this length may be absent; one that lasts L rows would add up to "
+            "stream of this length may be absent; one that lasts L rows would add up to "
             f"3L/{len(stream):,} to the error."
         )
     if dependence is None or isinstance(dependence, Mixing):
@@ -56,7 +64,7 @@ def _assumptions(
         texts["group_sizes"] = (
             "The groups' sizes were fixed in advance."
             if dependence.size_cap is None
-            else f"Groups are identically distributed and never exceed {dependence.size_cap:,} rows."
+            else f"Groups are alike in law and never exceed {dependence.size_cap:,} rows."
         )
     if per_class and not isinstance(dependence, Independent):
         texts["classes"] = "The classes that occur are all there are."
@@ -66,7 +74,12 @@ def _assumptions(
 def _method(rule: object, limiter: Limiter) -> str:
     if isinstance(limiter.dependence, Mixing):
         return "markov" if limiter.allowance.spectral else "coupling"
-    names = {Binomial: "binomial", Chernoff: "kl", Betting: "groups", Estimate: "effective-size"}
+    names: dict[type, str] = {
+        Binomial: "binomial",
+        Chernoff: "kl",
+        Betting: "groups",
+        Estimate: "effective-size",
+    }
     return names[type(rule)]
 
 
@@ -126,7 +139,9 @@ def holdout(
     if not given.spectral:
         budget["coupling"] = max(0.0, failure_probability(confidence) - sum(budget.values()))
     main = limits.lower.parts[0] if isinstance(limits.lower, Complement) else limits.upper
-    upper = limits.upper if isinstance(limits.upper, Binomial | Chernoff | Betting | Estimate) else None
+    upper = (
+        limits.upper if isinstance(limits.upper, Binomial | Chernoff | Betting | Estimate) else None
+    )
 
     assumptions, notices = ([], []) if dependence is None else examine(stream, dependence)
     notices += _warnings(stream, limiter, upper.value() if upper else None)
@@ -168,7 +183,9 @@ def holdout(
         budget=budget,
         hashes={"data": data.fingerprint()},
         per_class=classes,
-        against=None if data.theirs is None else statements.difference_statement(limiter, data, side),
+        against=None
+        if data.theirs is None
+        else statements.difference_statement(limiter, data, side),
         evidence={
             "dependence": kind_of(dependence),
             "side": side,

@@ -45,7 +45,10 @@ def regime_of(net: Net, layer: LayerSaturation | None, window: int) -> tuple[Reg
     needed = saturation_threshold(srn)
     unstable = f"||W|| = {norm:.4g} is {norm - 1:.3g} too large for Theorem 3.2 (stable)."
     if layer is None:
-        return "unknown", f"{unstable} Theorem 3.3 needs beta > {needed:.4f}; pass data to measure it."
+        return (
+            "unknown",
+            f"{unstable} Theorem 3.3 needs beta > {needed:.4f}; pass data to measure it.",
+        )
     beta, windowed = float(layer.least.min()), float(layer.window_least.min())
     if beta > needed:
         return "saturated", (
@@ -53,7 +56,8 @@ def regime_of(net: Net, layer: LayerSaturation | None, window: int) -> tuple[Reg
         )
     missed = (
         f"{unstable} Theorem 3.3 (saturated) needs beta > {needed:.4f} and misses by "
-        f"{needed - beta:.4f}; {percent(float((layer.least > needed).mean()))} of the sequences meet it."
+        f"{needed - beta:.4f}; {percent(float((layer.least > needed).mean()))} "
+        "of the sequences meet it."
     )
     if np.linalg.norm(srn.W, np.inf) < 1:
         return "none", missed
@@ -123,7 +127,10 @@ def saturation(
     jobs: int = 1,
 ) -> Saturation:
     """Measure how close the hidden states come to +-1, in one pass over `x`."""
-    threshold, window = check_fraction("The threshold", threshold), check_count("The window", window)
+    threshold, window = (
+        check_fraction("The threshold", threshold),
+        check_count("The window", window),
+    )
     sample = sample_for(net, x, None, lengths)
     if not isinstance(net, Net) or not net.layers:
         raise NotApplicable("Saturation is measured on deterministic recurrent nets.")

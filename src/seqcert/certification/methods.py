@@ -6,6 +6,7 @@ a check of that evidence alone. A re-check passes the evidence back in and skips
 
 import math
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -103,7 +104,9 @@ def _cell(task: Task, affine: bool | None) -> Outcome:
             net, sample, affine, lambda mean, nats: task.layout.rule(mean, nats, task.share).value()
         )
     rule = task.rule(cell.unverified(net, steps, sample, affine), cell.cell_nats(net, steps))
-    return Outcome(rule, task.layout.spent, {"arithmetic": ROUNDED}, {"steps": steps, "affine": affine})
+    return Outcome(
+        rule, task.layout.spent, {"arithmetic": ROUNDED}, {"steps": steps, "affine": affine}
+    )
 
 
 def _counting(task: Task) -> Outcome:
@@ -201,7 +204,9 @@ def _pac_bayes(task: Task) -> Outcome:
     if not isinstance(model, Randomised):
         raise NotApplicable("This method is for models from `seqcert train --recipe stochastic`.")
     nats = {"KL": model.divergence(), **_prior_nats(model, task.sample)}
-    layout = occam.layout(task.dependence, len(task.sample), task.failure_probability, model.prior.rows)
+    layout = occam.layout(
+        task.dependence, len(task.sample), task.failure_probability, model.prior.rows
+    )
     rows = np.arange(len(task.sample))[layout.rows]
     if not len(rows):
         raise NotApplicable("The stream is too short for how slowly it mixes.")
@@ -244,3 +249,15 @@ def default_methods(model: Classifier) -> list[str]:
     if isinstance(model, Net):
         return ["lattice", "counting", *["dfa"] * reads_forward(model), "cell"]
     return ["pac-bayes" if isinstance(model, Randomised) else "margin"]
+
+
+def applicable_methods(model: Classifier) -> list[str]:
+    """Those worth asking for by name."""
+    if not isinstance(model, Net):
+        return default_methods(model)
+    names = [name for name in default_methods(model) if name != "lattice" or model.lattice]
+    names += ["interval", "affine"] if model.layers else ["margin"]
+    with suppress(NotApplicable):
+        SRN.from_net(model)
+        names.append("perturbation")
+    return names

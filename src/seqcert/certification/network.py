@@ -65,7 +65,9 @@ def _vacuous(rule: Chernoff | Uniform, task: Task, empirical: float) -> list[Not
     if empirical > 0.5 * rule.value():
         cause = f"the model is wrong on {empirical:.0%} of its own training rows"
     elif isinstance(rule, Uniform):
-        cause = f"the complexity term, which grows with the weights' norms, is {rule.complexity:.2f}"
+        cause = (
+            f"the complexity term, which grows with the weights' norms, is {rule.complexity:.2f}"
+        )
     elif rule.mean > 0.5 * rule.value():
         cause = f"{rule.mean:.0%} of the rows change class too easily under small weight changes"
     else:
@@ -80,7 +82,9 @@ def _vacuous(rule: Chernoff | Uniform, task: Task, empirical: float) -> list[Not
     return [Notice(code="vacuous", message=message)]
 
 
-def _from_training(task: Task, methods: list[str], confidence: float, candidates: int) -> Certificate:
+def _from_training(
+    task: Task, methods: list[str], confidence: float, candidates: int
+) -> Certificate:
     stream = Stream(task.errors)
     name, outcome, values = _best_outcome(task, methods)
     rule, dependence = outcome.rule, task.dependence
@@ -178,7 +182,9 @@ def certify_sample(
     seed = check_count("The seed", seed, 0)
     if data == "holdout":
         if method is not None:
-            raise InputError("--method is for training data; on held-out data the dependence decides.")
+            raise InputError(
+                "--method is for training data; on held-out data the dependence decides."
+            )
         certificate = holdout(
             _held_out_losses(model, sample, seed),
             dependence=dependence,
@@ -187,14 +193,17 @@ def certify_sample(
             max_risk=max_risk,
         )
     else:
-        check_dependence(dependence)
-        assert dependence is not None
+        dependence = check_dependence(dependence)
         if method is not None:
             check_choice("method", method, METHODS)
         methods = default_methods(model) if method is None else [method]
         own = candidate_share(confidence, candidates)[0]
-        share, evidence = (recorded["share"], recorded["method"]) if recorded else (1 / len(methods), {})
-        task = Task(model, sample, dependence, own, share, seed, check_count("draws", draws), evidence)
+        share, evidence = (
+            (recorded["share"], recorded["method"]) if recorded else (1 / len(methods), {})
+        )
+        task = Task(
+            model, sample, dependence, own, share, seed, check_count("draws", draws), evidence
+        )
         certificate = _from_training(task, methods, confidence, candidates)
     unordered = isinstance(dependence, Independent) or dependence is None
     return _with_model(certificate, model, sample, seed, unordered)
@@ -239,7 +248,9 @@ def certify(
         if not published:
             return certificate
         try:
-            return certificate.amended(published=published_values(model, sample, dependence, confidence))
+            return certificate.amended(
+                published=published_values(model, sample, dependence, confidence)
+            )
         except NotApplicable as reason:
             notice = Notice(code="no_published_value", message=str(reason))
             return certificate.amended(warnings=(*certificate.warnings, notice))

@@ -51,7 +51,9 @@ def rescaled(rule: HoldoutRule, factor: float, shift: float = 0.0) -> float:
         repeats = tuple(count * factor for count in rule.repeats)
         return min(1.0, rule.model_copy(update={"repeats": repeats}).value() + shift)
     if isinstance(rule, Estimate):
-        return rule.model_copy(update={"mean": mean, "rows": max(1, int(rule.rows * factor))}).value()
+        return rule.model_copy(
+            update={"mean": mean, "rows": max(1, int(rule.rows * factor))}
+        ).value()
     assert isinstance(rule, Chernoff)
     return rule.model_copy(update={"mean": mean, "count": int(rule.count * factor)}).value()
 

@@ -1,7 +1,7 @@
 """Re-checks a certificate: from its stored terms, and from scratch if its inputs are given."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -40,7 +40,9 @@ class Check:
         return self.passed
 
     def __str__(self) -> str:
-        lines = [f"{'ok    ' if held else 'FAILED'}  {what}" for what, held in self.findings.items()]
+        lines = [
+            f"{'ok    ' if held else 'FAILED'}  {what}" for what, held in self.findings.items()
+        ]
         if not self.passed:
             lines.append("The certificate does not hold up. Do not rely on it.")
         elif self.from_scratch:
@@ -65,9 +67,17 @@ def _rules(result: Certificate | Statement) -> list[Rule | None]:
     return [adapter.validate_python(t) if t else None for t in (result.terms, result.lower_terms)]
 
 
+def _families(certificate: Certificate) -> list[Sequence[Certificate | Statement]]:
+    """The sets of claims that each hold together, the main claim first."""
+    against = [] if certificate.against is None else [certificate.against]
+    return [[certificate], certificate.per_class, against]
+
+
 def _follows(result: Certificate | Statement) -> bool:
     upper, lower = _rules(result)
-    return _same([result.bound, result.lower], [upper.value() if upper else 1, lower and lower.value()])
+    return _same(
+        [result.bound, result.lower], [upper.value() if upper else 1, lower and lower.value()]
+    )
 
 
 def _counts_agree(certificate: Certificate, rule: Rule | None) -> bool:
@@ -84,20 +94,31 @@ def _counts_agree(certificate: Certificate, rule: Rule | None) -> bool:
 def _from_terms(certificate: Certificate) -> Iterator[tuple[str, bool]]:
     allowed = (1 - certificate.confidence) * (1 + _TOLERANCE)
     upper, _ = main = _rules(certificate)
-    families = [[certificate], certificate.per_class, filter(None, [certificate.against])]
+    families = _families(certificate)
     rules = [[r for result in family for r in _rules(result) if r] for family in families]
     yield "The bound follows from its terms.", _follows(certificate)
     if certificate.per_class or certificate.against:
-        further = (*certificate.per_class, *filter(None, [certificate.against]))
+        further = (*families[1], *families[2])
         yield "The further claims follow from their terms.", all(map(_follows, further))
-    yield "The terms agree with the sample size and observed error.", _counts_agree(certificate, upper)
+    yield (
+        "The terms agree with the sample size and observed error.",
+        _counts_agree(certificate, upper),
+    )
     budget = certificate.budget
-    names = [certificate.method, ""] if certificate.data == "training" else ["upper limit", "lower limit"]
+    names = (
+        [certificate.method, ""]
+        if certificate.data == "training"
+        else ["upper limit", "lower limit"]
+    )
     yield (
         "The failure probability spent is within the confidence.",
         min(budget.values(), default=0) >= 0
         and sum(budget.values()) <= allowed
-        and all(_same(rule.spent, budget.get(name)) for name, rule in zip(names, main, strict=True) if rule)
+        and all(
+            _same(rule.spent, budget.get(name))
+            for name, rule in zip(names, main, strict=True)
+            if rule
+        )
         and all(sum(rule.spent for rule in family) <= allowed for family in rules),
     )
     estimated = any(w.code == "estimated_dependence" for w in certificate.warnings)
@@ -121,12 +142,15 @@ def _with_model(certificate: Certificate, model: Classifier) -> Iterator[tuple[s
 
 def _reproduced(certificate: Certificate, fresh: Certificate) -> Iterator[tuple[str, bool]]:
     def claims(result: Certificate) -> list[Any]:
-        parts = [result, *result.per_class, *filter(None, [result.against])]
+        parts = [part for family in _families(result) for part in family]
         numbers = [[p.n, p.empirical, p.bound, p.lower, p.terms, p.lower_terms] for p in parts]
         return [result.basis, result.predictor, result.method, result.estimand, numbers]
 
     yield "The data are the certified ones.", certificate.hashes.get("data") == fresh.hashes["data"]
-    yield "Recomputing from the data gives the same claims.", _same(claims(certificate), claims(fresh))
+    yield (
+        "Recomputing from the data gives the same claims.",
+        _same(claims(certificate), claims(fresh)),
+    )
     contradicted = {w.code for w in fresh.warnings} & {"dependence_contradicted"}
     yield "No contradiction was removed.", contradicted <= {w.code for w in certificate.warnings}
 
@@ -142,7 +166,10 @@ def _from_scratch(
     certificate: Certificate, model: Classifier | None, data: Any, dependence: Dependence | None
 ) -> Certificate:
     evidence = certificate.evidence
-    common = {"dependence": _dependence(certificate, dependence), "confidence": certificate.confidence}
+    common: dict[str, Any] = {
+        "dependence": _dependence(certificate, dependence),
+        "confidence": certificate.confidence,
+    }
     common["candidates"] = evidence["candidates"]
     if model is None:
         return holdout(data, side=evidence["side"], per_class=bool(certificate.per_class), **common)
@@ -171,18 +198,24 @@ def check(
     data: Any = None
     if x is not None or model is not None:
         if "model" not in certificate.hashes or model is None:
-            raise InputError("A certificate from `certify` needs its model; one from `holdout` has none.")
+            raise InputError(
+                "A certificate from `certify` needs its model; one from `holdout` has none."
+            )
         data = None if x is None else sample_for(model, x, y, lengths)
     elif losses is not None or y_pred is not None:
         spelling = certificate.evidence.get("spelling", "auto")
         data = Losses.of(losses, y_true, y_pred, against, spelling)
-    findings = {"Nothing was edited after issue.": certificate.digest == certificate.content_digest()}
+    findings = {
+        "Nothing was edited after issue.": certificate.digest == certificate.content_digest()
+    }
     try:
         findings.update(_from_terms(certificate))
         if model is not None:
             findings.update(_with_model(certificate, model))
         if data is not None and all(findings.values()):
-            findings.update(_reproduced(certificate, _from_scratch(certificate, model, data, dependence)))
+            findings.update(
+                _reproduced(certificate, _from_scratch(certificate, model, data, dependence))
+            )
     except InputError:
         raise
     except (ProofRejected, NotApplicable) as failure:
@@ -201,4 +234,8 @@ def certificate_schema() -> dict[str, Any]:
         for key in ("terms", "lower_terms"):
             holder["properties"][key] = {"$ref": "#/$defs/Terms"}
     schema["properties"]["format_version"] = {"const": FORMAT_VERSION}
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "$defs": definitions}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **schema,
+        "$defs": definitions,
+    }

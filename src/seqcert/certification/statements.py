@@ -39,7 +39,9 @@ class Sides:
         }
 
     def statement(self, name: str, n: int, empirical: float) -> Statement:
-        return Statement.model_validate({"name": name, "n": n, "empirical": empirical, **self.fields()})
+        return Statement.model_validate(
+            {"name": name, "n": n, "empirical": empirical, **self.fields()}
+        )
 
 
 def mean_limits(limiter: Limiter, stream: Stream, side: str, share: float = 1.0) -> Sides:
@@ -51,7 +53,9 @@ def mean_limits(limiter: Limiter, stream: Stream, side: str, share: float = 1.0)
     return Sides.of(side, share, limit)
 
 
-def _class_limits(limiter: Limiter, stream: Stream, member: Array, side: str, share: float) -> Sides:
+def _class_limits(
+    limiter: Limiter, stream: Stream, member: Array, side: str, share: float
+) -> Sides:
     dependence = limiter.dependence
     if not isinstance(dependence, Groups | Mixing):
         own = Stream(stream.losses[member], stream.label_persistence)

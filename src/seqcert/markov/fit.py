@@ -118,7 +118,9 @@ class Limits:
                     break
         table[1:] = np.minimum(1, table[1:] + 1e-12)
         for lag in range(2, steps + 1):
-            table[lag] = min(table[lag], table[lag - 1], (table[1:lag] * table[lag - 1 : 0 : -1]).min())
+            table[lag] = min(
+                table[lag], table[lag - 1], (table[1:lag] * table[lag - 1 : 0 : -1]).min()
+            )
         return table
 
     def dbar(self, lag: int) -> float:
@@ -157,12 +159,10 @@ class Fit:
         return None
 
     def limits(self, confidence: float = 0.95) -> Limits:
-        """Limits on the true chain's gap and mixing time."""
+        """Limits on the true chain's gap and mixing time, if the data are such a chain."""
         return self.box(failure_of(confidence))
 
     def box(self, failure_probability: float) -> Limits:
-        if self.rejection:
-            raise NotApplicable(self.rejection)
         totals = self.counts.sum(axis=1, keepdims=True)
         # With two symbols, a context's two intervals are one event.
         events = len(self.counts) if len(self.symbols) == 2 else self.counts.size
@@ -205,6 +205,8 @@ class FittedProfile(Profile):
         return 1
 
     def at(self, failure_probability: float) -> Profile:
+        if self.fit.rejection:
+            raise NotApplicable(self.fit.rejection)
         return replace(self, limits=self.fit.box(failure_probability))
 
     def dbar(self, lag: int) -> float:

@@ -133,8 +133,10 @@ def from_var(
     matrices = as_floats(coefficients, "coefficients")
     noise = as_floats(noise_covariance, "noise_covariance")
     matrices = matrices[None] if matrices.ndim == 2 else matrices
-    if matrices.ndim != 3 or not matrices.size or not (
-        matrices.shape[1:] == noise.shape == noise.shape[::-1]
+    if (
+        matrices.ndim != 3
+        or not matrices.size
+        or not (matrices.shape[1:] == noise.shape == noise.shape[::-1])
     ):
         raise InputError("Pass coefficients of shape (lags, k, k) and a (k, k) noise covariance.")
     values, vectors = np.linalg.eigh(noise)
@@ -151,12 +153,13 @@ def from_var(
 def from_statsmodels(result: Any) -> Mixing[LinearProcess]:
     """A fitted statsmodels ARIMA, SARIMAX, AutoReg or VAR result. Bounds become estimates."""
     model = getattr(result, "model", None)
-    exogenous = getattr(result, "k_exog_user", 0) or getattr(
-        getattr(model, "data", None), "exog", None
-    ) is not None
+    exogenous = (
+        getattr(result, "k_exog_user", 0)
+        or getattr(getattr(model, "data", None), "exog", None) is not None
+    )
     trend = getattr(result, "trend", None) or getattr(model, "trend", None)
     if exogenous and type(model).__name__ == "ARIMA":  # it stores its constant as a regressor
-        exogenous = set(model.exog_names) != {"const"}
+        exogenous = set(result.model.exog_names) != {"const"}
     if exogenous or trend not in (None, "n", "c") or getattr(model, "seasonal", False) is True:
         raise NotApplicable("A model with a trend or outside regressors is not stationary.")
     if getattr(model, "k_diff", 0) or getattr(model, "k_seasonal_diff", 0):

@@ -47,7 +47,7 @@ def as_laws(rows: Array, names: Sequence[str], what: str) -> tuple[Array, list[N
     tolerance = min(0.025, rows.shape[1] * 0.5 * 10.0**-digits) + 1e-6
 
     def offenders(beyond: float) -> str:
-        rows_off = np.flatnonzero(np.abs(sums - 1) > beyond)
+        rows_off = np.flatnonzero(np.abs(sums - 1) > beyond).tolist()
         return listing(f"'{names[i]}' sums to {sums[i]:.6g}" for i in rows_off)
 
     if wrong := offenders(tolerance):

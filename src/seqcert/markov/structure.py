@@ -35,14 +35,14 @@ def recurrent_states(kernel: Array, names: Sequence[str]) -> tuple[Array, list[N
     moves = kernel > 0
     component = _components(moves)
     leaking = component[(moves & (component[:, None] != component)).any(axis=1)]
-    closed = [np.flatnonzero(component == c) for c in np.setdiff1d(component, leaking)]
+    closed = [np.flatnonzero(component == c).tolist() for c in np.setdiff1d(component, leaking)]
     if len(closed) > 1:
         sets = listing(("{" + listing((names[i] for i in kept), 3) + "}" for kept in closed), 4)
         raise NotApplicable(
             f"The chain does not mix: it is reducible, with {len(closed)} sets of states that "
             f"are never left ({sets}). Pass the one that your stream lives in."
         )
-    kept = closed[0]
+    kept = np.array(closed[0])
     if len(kept) == 1 < len(names):
         raise NotApplicable(
             f"The chain does not mix: it is reducible, and every path ends in the absorbing "
@@ -71,7 +71,9 @@ def connected_states(counts: Array, names: Sequence[str]) -> tuple[Array, list[N
     notices = []
     stuck = np.flatnonzero(moves.any(axis=0) & ~moves.any(axis=1))
     if len(stuck):
-        message = f"No move out of these states was seen: {listing(names[i] for i in stuck)}."
+        message = (
+            f"No move out of these states was seen: {listing(names[i] for i in stuck.tolist())}."
+        )
         notices.append(Notice(code="no_exit", message=message))
     if len(kept) < len(names):
         dropped = listing(names[i] for i in np.setdiff1d(np.arange(len(names)), kept))

@@ -104,7 +104,7 @@ class TrajectoryFit(Fit):
         freedom = ((rows - 1) * (columns - 1))[used]
         sparsity = ((totals * row_inverses - 1) * (totals * column_inverses - 1))[used]
         statistic = 2 * np.bincount(context, logs, contexts)[used]
-        statistic /= 1 + sparsity / (6 * totals[used] * freedom)
+        statistic = statistic / (1 + sparsity / (6 * totals[used] * freedom))
         return float(special.chdtrc(freedom.sum(), max(0.0, statistic.sum())))
 
     def _slow_wave_test(self) -> float:
@@ -119,7 +119,9 @@ class TrajectoryFit(Fit):
         tested = tested[variances[tested] >= 20]
         if not len(tested):
             return 1.0
-        residuals = (np.eye(self._size)[:, tested] - fitted[:, None, tested]).reshape(-1, len(tested))
+        residuals = (np.eye(self._size)[:, tested] - fitted[:, None, tested]).reshape(
+            -1, len(tested)
+        )
         sums = []
         for words in self._words(self.order + 1, max(1, len(self._path) // 1024)):
             if len(words) > len(residuals):
@@ -128,7 +130,9 @@ class TrajectoryFit(Fit):
                 total = residuals[words].sum(axis=0)
             if len(words):
                 sums.append(total / math.sqrt(len(words)))
-        power = dct(np.array(sums), axis=0, norm="ortho")[1:] ** 2 / (variances[tested] / totals.sum())
+        power = dct(np.array(sums), axis=0, norm="ortho")[1:] ** 2 / (
+            variances[tested] / totals.sum()
+        )
         values = [special.chdtrc(v, power[:v].sum(axis=0).max()) for v in _FREQUENCIES]
         return float(min(values) * len(tested))
 

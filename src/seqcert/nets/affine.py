@@ -178,7 +178,9 @@ class AffineForms:
         return Form(a.middle * b.middle, radius, _combined((a.middle, b), (b.middle, a)))
 
     def blend(self, gate: Form, new: Form, old: Form) -> Form:
-        change = Form(old.middle - new.middle, old.radius + new.radius, self._dense(old) - self._dense(new))
+        change = Form(
+            old.middle - new.middle, old.radius + new.radius, self._dense(old) - self._dense(new)
+        )
         radius = np.abs(1 - gate.middle) * new.radius + np.abs(gate.middle) * old.radius
         radius += np.abs(change.middle) * gate.radius + gate.hull.radius * change.hull.radius
         radius += self.boxes.entrywise_error(new.hull.size + old.hull.size)

@@ -79,8 +79,11 @@ class _Shapes:
         shape = self.left.pop(name, None)
         if shape is None:
             raise InputError(f"The model lacks the weight {name}. Save all of its weights.")
-        if len(shape) != 2 or 0 in shape or rows not in (None, shape[0]) or (
-            columns not in (None, shape[1])
+        if (
+            len(shape) != 2
+            or 0 in shape
+            or rows not in (None, shape[0])
+            or (columns not in (None, shape[1]))
         ):
             raise InputError(
                 f"{name} has shape {shape}, but the layers around it need "

@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -62,14 +63,19 @@ class Classifier(ABC):
         """Which rows are wrong. A tie is an error."""
         return self.margins(sample, seed) <= 0
 
+    def _unlabelled(self, x: Any, lengths: Any) -> Sample:
+        return self.sample(replace(Sequences.of(x, lengths=lengths), y=None))
+
     def scores(self, x: Any, *, lengths: Any = None, seed: int = 0) -> Array:
         """The outputs before any softmax or sigmoid. Only a randomised model uses `seed`."""
-        data = Sequences.of(x, lengths=lengths)
-        return self.run(self.sample(Sequences(data.x, None, data.lengths, data.symbols)), seed)
+        return self.run(self._unlabelled(x, lengths), seed)
 
     def predict(self, x: Any, *, lengths: Any = None, seed: int = 0) -> Array:
         """The class of each row: its name if the model has names, otherwise its number."""
-        chosen = per_class(self.scores(x, lengths=lengths, seed=seed)).argmax(axis=1)
+        return self.decisions(self._unlabelled(x, lengths), seed)
+
+    def decisions(self, sample: Sample, seed: int = 0) -> Array:
+        chosen = per_class(self.run(sample, seed)).argmax(axis=1)
         if self.classes is None:
             return chosen
         whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in self.classes)

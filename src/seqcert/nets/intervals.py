@@ -252,7 +252,10 @@ class Intervals:
 
 def _scaled_range(factor: Box, at: Callable[[Array], tuple[Array, Array]]) -> tuple[Array, Array]:
     """The range of an expression that is linear in `factor`: it is reached at factor's ends."""
-    (a, a_radius), (b, b_radius) = at(factor.middle - factor.radius), at(factor.middle + factor.radius)
+    (a, a_radius), (b, b_radius) = (
+        at(factor.middle - factor.radius),
+        at(factor.middle + factor.radius),
+    )
     return np.minimum(a - a_radius, b - b_radius), np.maximum(a + a_radius, b + b_radius)
 
 

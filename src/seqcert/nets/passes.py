@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from seqcert.arrays import Array
-from seqcert.blocks import map_blocks
+from seqcert.blocks import map_blocks, one_thread
 from seqcert.nets.sequences import Sample
 from seqcert.nets.walk import Batch
 
@@ -20,7 +20,8 @@ def _batch(x: Array, lengths: Array, y: Array | None, number: int) -> Batch:
 
 
 def _run(function: Callable[[Batch], T], pieces: list[tuple[Any, ...]]) -> list[T]:
-    return [function(_batch(*piece)) for piece in pieces]
+    with one_thread():
+        return [function(_batch(*piece)) for piece in pieces]
 
 
 def map_batches(

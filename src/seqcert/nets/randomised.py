@@ -90,7 +90,8 @@ class RandomisedNet(Randomised):
                 raise InputError("The prior and the posterior do not match the net's weights.")
         widths = [np.array(self.prior.width.get(name, 0.0)) for name in shapes]
         if not all(np.isfinite(values).all() for values in self.prior.mean.values()) or not all(
-            ((values > 0) & np.isfinite(values)).all() for values in (*self.spread.values(), *widths)
+            ((values > 0) & np.isfinite(values)).all()
+            for values in (*self.spread.values(), *widths)
         ):
             raise InputError("The prior and the posterior need finite means and positive widths.")
         if self.scaling and {len(self.scaling.exponents), len(self.scaling.shifts)} != {

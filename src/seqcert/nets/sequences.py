@@ -1,7 +1,7 @@
 """Users' data, and its conversion to the arrays that a model reads."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,9 @@ class Sequences:
 
     def __len__(self) -> int:
         return len(self.x)
+
+    def warned(self, *notices: Notice) -> "Sequences":
+        return replace(self, warnings=(*self.warnings, *notices))
 
     @classmethod
     def of(cls, x: Any, y: Any = None, lengths: Any = None) -> "Sequences":
@@ -119,7 +122,9 @@ class Sample:
     @property
     def labels(self) -> Array:
         if self.y is None:
-            raise InputError("The data have no true labels. Add y, or name the column with --label.")
+            raise InputError(
+                "The data have no true labels. Add y, or name the column with --label."
+            )
         return self.y
 
     def take(self, rows: Array | slice) -> "Sample":
@@ -154,7 +159,9 @@ def indices_for(
 ) -> tuple[Array, list[Notice]]:
     """The model's index for each class or symbol name in the data."""
     if known is not None:
-        lookups = [{key(name): i for i, name in enumerate(known)} for key in (str, canonical, meaning)]
+        lookups = [
+            {key(name): i for i, name in enumerate(known)} for key in (str, canonical, meaning)
+        ]
         indices = []
         for name in found:
             hits = (

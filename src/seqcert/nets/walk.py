@@ -189,7 +189,9 @@ def _read_out(net: Structure, ops: Arithmetic[V], batch: Batch, observe: Observe
         back = list(map(ops.detach, scan(ops, directions[1], inputs[::-1], batch, observe)))[::-1]
         if final:
             end = back[0]
-            for time in np.unique(batch.lengths[batch.lengths > 1] - 1) if readout == "last" else ():
+            for time in (
+                np.unique(batch.lengths[batch.lengths > 1] - 1) if readout == "last" else ()
+            ):
                 end = ops.select(batch.lengths == time + 1, back[time], end)
             return ops.stack([ahead[-1], end])
         values = [ops.stack(pair) for pair in zip(ahead, back, strict=True)]
@@ -208,7 +210,9 @@ def head(spec: Architecture, ops: Arithmetic[V], value: V) -> V:
     return value
 
 
-def features(net: Structure, ops: Arithmetic[V], batch: Batch, observe: Observer | None = None) -> V:
+def features(
+    net: Structure, ops: Arithmetic[V], batch: Batch, observe: Observer | None = None
+) -> V:
     """What the last dense layer reads."""
     value = _read_out(net, ops, batch, observe) if net.layers else ops.exact(batch.x[0])
     return head(net.architecture, ops, value)

@@ -101,7 +101,9 @@ def saturation_threshold(srn: SRN, window: int | None = None) -> float:
 
 def _budget(threshold: float, beta: float, split: float) -> dict[str, float]:
     if not threshold < beta < 1:
-        raise NotApplicable(f"The theorem needs {threshold:.6g} < beta < 1, but beta is {beta:.6g}.")
+        raise NotApplicable(
+            f"The theorem needs {threshold:.6g} < beta < 1, but beta is {beta:.6g}."
+        )
     room = (beta - threshold) / (1 - threshold**2)
     slope = 1 - math.tanh(math.atanh(threshold) + check_fraction("split", split) * room) ** 2
     return {"beta": beta, "z": threshold, "Delta": slope, "Nabla": (1 - split) * room}

@@ -50,7 +50,9 @@ def lemma_1(
     """The claimed lower and upper limits on E sup |P_n - P|, for |f| <= `largest`."""
     n, inverse = setting.rows, setting.inverse_size
     a_n = setting.chi * math.sqrt(2 * largest * inverse + 64 * (largest * inverse) ** 2)
-    lower = largest / (2 * n) * (math.sqrt(2 * setting.tau_min * n * math.log(n)) + math.sqrt(n) + 4)
+    lower = (
+        largest / (2 * n) * (math.sqrt(2 * setting.tau_min * n * math.log(n)) + math.sqrt(n) + 4)
+    )
     return (
         published("Truong 2022, Lemma 1 (lower)", rademacher / 2 - lower, ("T2",), A_tilde=lower),
         published("Truong 2022, Lemma 1 (upper)", 2 * rademacher + a_n, ("T1", "T9"), A_n=a_n),
@@ -79,7 +81,11 @@ def _least(
     for delta in setting.deltas:
         level = t + math.sqrt(math.log(math.log2(2 / delta)))
         deviation = level * math.sqrt(setting.tau_min / setting.rows) + setting.b_n + constant
-        parts = {"loss": loss(values, delta), "complexity": complexity / delta, "deviation": deviation}
+        parts = {
+            "loss": loss(values, delta),
+            "complexity": complexity / delta,
+            "deviation": deviation,
+        }
         options.append((sum(parts.values()), delta, parts))
     value, delta, parts = min(options, key=lambda option: option[0])
     terms |= {**parts, "delta": delta, "t": t, "B_n": setting.b_n}
@@ -98,12 +104,18 @@ def _either_form(
         return _least(names[0], errata, setting, margins, 8 * rademacher)
     if gaussian is not None and rademacher is None:
         extra = 2 / math.sqrt(setting.rows)
-        return _least(names[1], errata, setting, margins, _GAUSSIAN_FACTOR * gaussian, constant=extra)
+        return _least(
+            names[1], errata, setting, margins, _GAUSSIAN_FACTOR * gaussian, constant=extra
+        )
     raise InputError("Pass exactly one of rademacher and gaussian.")
 
 
 def theorem_2(
-    setting: Setting, margins: Any, *, rademacher: float | None = None, gaussian: float | None = None
+    setting: Setting,
+    margins: Any,
+    *,
+    rademacher: float | None = None,
+    gaussian: float | None = None,
 ) -> PublishedValue:
     """Equation 20 from the Rademacher complexity, or 21 from the Gaussian one."""
     names = "Theorem 2 (20)", "Theorem 2 (21)"
@@ -162,7 +174,11 @@ def theorem_5(
 
 
 def theorem_6(
-    setting: Setting, margins: Any, *, rademacher: float | None = None, gaussian: float | None = None
+    setting: Setting,
+    margins: Any,
+    *,
+    rademacher: float | None = None,
+    gaussian: float | None = None,
 ) -> PublishedValue:
     """Random weights: `margins` is (rows, outcomes) over equally likely values of the weights."""
     names = "Theorem 6 (38)", "Theorem 6 (39)"

@@ -1,0 +1,6 @@
+"""Measures the coverage of bounds on processes whose true risk is known."""
+
+from seqcert.audit.coverage import Audit, Coverage, run
+from seqcert.audit.processes import PROCESSES, Process, kernel_process
+
+__all__ = ["PROCESSES", "Audit", "Coverage", "Process", "kernel_process", "run"]

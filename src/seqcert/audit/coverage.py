@@ -1,0 +1,183 @@
+"""Runs bounds on many simulated streams, and counts how often they hold."""
+
+import math
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from seqcert import limits
+from seqcert.arrays import Array
+from seqcert.audit.processes import PROCESSES, Process
+from seqcert.blocks import map_blocks, one_thread, workers
+from seqcert.bounds.allowance import Allowance, allowance
+from seqcert.bounds.holdout import Limiter
+from seqcert.bounds.spectrum import FEWEST_ROWS, Stream
+from seqcert.certificate.text import paragraph
+from seqcert.certification.as_published import chain_setting
+from seqcert.dependence import Independent
+from seqcert.errors import check_choice, check_count, failure_probability
+from seqcert.files import Record
+from seqcert.inequalities import binomial_upper
+from seqcert.published import truong
+
+Method = Callable[[Array], float]  # from 0/1 losses to an upper limit
+_RUNS_PER_TASK = 50
+LEGEND = (
+    "Each cell is coverage in % [its 95% interval] / mean margin in points. 'oracle' is the least "
+    "constant margin that covers. 'estimate' declares nothing; 'proved' is given the true "
+    "dependence; 'independent' is the exact binomial bound; 'published' is Theorem 2 of Truong "
+    "(2022), which is not a certificate. Coverage below the confidence is marked *."
+)
+
+
+class Coverage(Record):
+    """One method on one process. `interval` is a 95% interval for `coverage`."""
+
+    process: str
+    method: str
+    risk: float
+    coverage: float
+    interval: tuple[float, float]
+    margin: float  # the mean of bound minus observed error
+    oracle_margin: float
+
+
+class Audit(Record):
+    steps: int
+    runs: int
+    confidence: float
+    seed: int
+    results: tuple[Coverage, ...]
+
+    @property
+    def methods(self) -> list[str]:
+        return list(dict.fromkeys(result.method for result in self.results))
+
+    def by_process(self) -> dict[str, dict[str, Coverage]]:
+        rows: dict[str, dict[str, Coverage]] = {}
+        for result in self.results:
+            rows.setdefault(result.process, {})[result.method] = result
+        return rows
+
+    def _cell(self, result: Coverage | None) -> str:
+        if result is None:
+            return "-"
+        low, high = math.floor(100 * result.interval[0]), math.ceil(100 * result.interval[1])
+        mark = "*" if result.interval[1] < self.confidence else ""
+        return f"{mark}{100 * result.coverage:.1f} [{low}-{high}] /{100 * result.margin:5.2f}"
+
+    def __str__(self) -> str:
+        lines = [f"{'process':<12}{'oracle':>7}" + "".join(f"{m:>23}" for m in self.methods)]
+        for name, row in self.by_process().items():
+            oracle = 100 * next(iter(row.values())).oracle_margin
+            cells = "".join(f"{self._cell(row.get(method)):>23}" for method in self.methods)
+            lines.append(f"{name:<12}{oracle:>7.2f}{cells}")
+        title = (
+            f"{self.runs:,} runs of {self.steps:,} steps, at {self.confidence * 100:g}% confidence."
+        )
+        return "\n".join([title, "", *lines, "", paragraph(LEGEND)])
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    process: Process
+    steps: int
+    confidence: float
+    seed: int
+    extra: Mapping[str, Method]
+
+    @cached_property
+    def _limiters(self) -> dict[str, Limiter]:
+        alpha, mixing = failure_probability(self.confidence), self.process.mixing
+        limiters = {"estimate": Limiter(None, Allowance(alpha, {}))}
+        if mixing is not None:
+            limiters["proved"] = Limiter(mixing, allowance(mixing, self.steps, alpha))
+        return limiters | {"independent": Limiter(Independent(), Allowance(alpha, {}))}
+
+    @cached_property
+    def _published_margin(self) -> float | None:
+        """One fixed +-1 function, whose Rademacher average is at most 1 / sqrt(n)."""
+        if self.process.mixing is None:
+            return None
+        setting = chain_setting(self.process.mixing, self.steps, self.confidence)
+        return truong.theorem_2(setting, [1.0], rademacher=self.steps**-0.5).value
+
+    def outcomes(self, runs: range) -> list[dict[str, float]]:
+        """Each run has its own seed, so the split of the work cannot matter."""
+        results = []
+        with one_thread():
+            for number in runs:
+                key = [self.seed, zlib.crc32(self.process.name.encode()), number]
+                stream = Stream(self.process.simulate(self.steps, np.random.default_rng(key)))
+                bounds = {
+                    name: limiter.upper(stream).value() for name, limiter in self._limiters.items()
+                }
+                if self._published_margin is not None:
+                    bounds["published"] = min(1.0, stream.mean + self._published_margin)
+                bounds |= {name: method(stream.losses) for name, method in self.extra.items()}
+                results.append({"": stream.mean, **bounds})
+        return results
+
+
+def _summary(
+    process: Process, outcomes: list[dict[str, float]], confidence: float
+) -> Iterable[Coverage]:
+    runs = len(outcomes)
+    columns = {name: np.array([outcome[name] for outcome in outcomes]) for name in outcomes[0]}
+    observed = columns.pop("")
+    for method, bounds in columns.items():
+        covered = int((bounds >= process.risk).sum())
+        yield Coverage(
+            process=process.name,
+            method=method,
+            risk=process.risk,
+            coverage=covered / runs,
+            interval=(
+                1 - binomial_upper(runs - covered, runs, 0.025),
+                binomial_upper(covered, runs, 0.025),
+            ),
+            margin=float((bounds - observed).mean()),
+            oracle_margin=process.risk - float(np.quantile(observed, 1 - confidence)),
+        )
+
+
+def run(
+    processes: Iterable[str | Process] | None = None,
+    *,
+    steps: int = 50_000,
+    runs: int = 600,
+    confidence: float = 0.95,
+    methods: Mapping[str, Method] | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+) -> Audit:
+    """Audit the hold-out bounds, and any further `methods`, on the same simulated streams."""
+    chosen = []
+    for process in PROCESSES if processes is None else processes:
+        if isinstance(process, str):
+            check_choice("process", process, PROCESSES)
+        chosen.append(PROCESSES[process] if isinstance(process, str) else process)
+    steps, runs = check_count("steps", steps, FEWEST_ROWS), check_count("runs", runs)
+    limits.ROWS.check(steps, "A simulated stream")
+    failure_probability(confidence)
+    trials = [
+        _Trial(p, steps, confidence, check_count("The seed", seed, 0), methods or {})
+        for p in chosen
+    ]
+    parts = [
+        range(start, min(runs, start + _RUNS_PER_TASK)) for start in range(0, runs, _RUNS_PER_TASK)
+    ]
+    tasks = [(trial, part) for trial in trials for part in parts]
+    with workers(jobs):
+        outcomes = [
+            o for part in map_blocks(_Trial.outcomes, tasks, "Simulating", len(tasks)) for o in part
+        ]
+    results = (
+        coverage
+        for index, process in enumerate(chosen)
+        for coverage in _summary(process, outcomes[index * runs : (index + 1) * runs], confidence)
+    )
+    return Audit(steps=steps, runs=runs, confidence=confidence, seed=seed, results=tuple(results))

@@ -1,0 +1,97 @@
+"""The `seqcert` command: the only code that prints.
+
+Command modules import the rest of the package inside their functions, so that --help is instant.
+"""
+
+import contextlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from seqcert import __version__
+from seqcert.cli import (
+    audit,
+    automaton,
+    certify,
+    check,
+    compare,
+    demo,
+    holdout,
+    inspect,
+    mixing,
+    predict,
+    report,
+    train,
+)
+from seqcert.cli.options import with_option_groups
+from seqcert.errors import InputError, NotApplicable
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Exit codes: 0 done, 1 above --max-risk or a check failed, 2 bad input, "
+    "3 not applicable.",
+)
+for module in (
+    demo,
+    holdout,
+    certify,
+    predict,
+    inspect,
+    mixing,
+    automaton,
+    train,
+    compare,
+    report,
+    check,
+    audit,
+):
+    name, summary = module.__name__.rpartition(".")[2], str(module.command.__doc__).split("\n")[0]
+    app.command(name, short_help=summary)(with_option_groups(module.command))
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"seqcert {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Error bounds that hold on sequence and time-ordered data."""
+
+
+def _fail(code: int, message: str) -> None:
+    from seqcert.certificate.text import printable
+
+    print(printable(message), file=sys.stderr)
+    sys.exit(code)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(AttributeError):  # a label must not crash a narrow encoding
+            stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(arguments, prog_name="seqcert")
+    except InputError as error:
+        _fail(2, f"error: {error}")
+    except NotApplicable as error:
+        _fail(3, f"not applicable: {error}")
+    except MemoryError:
+        _fail(2, "error: Out of memory. Use less data, Parquet, or an uncompressed .npz.")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        _fail(2, f"error: {error}. Check the path and its permissions.")

@@ -1,0 +1,130 @@
+"""Results to standard output; progress and warnings to standard error."""
+
+import json
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from seqcert import blocks
+from seqcert.certificate import Certificate, Notice
+from seqcert.certificate.text import at_most, describe, paragraph, percent, printable
+from seqcert.cli.options import WorkFlags
+from seqcert.errors import InputError, check_fraction, failure_probability, require_extra
+from seqcert.files import check_writable, write_atomically
+
+_QUIET_SECONDS = 1.0
+
+
+def say(text: str) -> None:
+    print(printable(text))
+
+
+def note(text: str) -> None:
+    sys.stdout.flush()
+    print(printable(text), file=sys.stderr)
+
+
+def warn(notices: Iterable[Notice]) -> None:
+    for notice in notices:
+        note(paragraph(f"{notice.message} [{notice.code}]", "warning: "))
+
+
+def check_request(
+    outputs: Iterable[Path | None],
+    inputs: Iterable[Path | str | None] = (),
+    confidence: float = 0.95,
+    max_risk: float | None = None,
+) -> None:
+    """Refuse before the work what would fail after it, or would overwrite an input."""
+    failure_probability(confidence)
+    if max_risk is not None:
+        check_fraction("--max-risk", max_risk)
+    used = {Path(path).resolve() for path in inputs if path is not None}
+    for path in filter(None, outputs):
+        if check_writable(path).resolve() in used:
+            raise InputError(f"{path} is already an input or an output here. Choose another name.")
+        used.add(path.resolve())
+
+
+def show(result: dict[str, Any], text: str, as_json: bool, output: Path | None) -> None:
+    document = json.dumps(result, indent=1, allow_nan=False)
+    if output is not None:
+        write_atomically(output, document + "\n")
+    say(document if as_json else text)
+
+
+def show_certificate(
+    certificate: Certificate, as_json: bool, output: Path | None, max_risk: float | None
+) -> None:
+    if output is not None:
+        certificate.save(output)
+    say(certificate.to_json().rstrip() if as_json else describe(certificate, warnings=False))
+    warn(certificate.warnings)
+    if max_risk is not None and certificate.bound > max_risk:
+        note(f"The bound, {at_most(certificate.bound)}, is above --max-risk {percent(max_risk)}.")
+        raise typer.Exit(1)
+
+
+class _Progress:
+    """A bar on a terminal and a line per stage elsewhere, once the work has taken a moment."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack, self._start, self._stage = stack, time.monotonic(), ""
+        self._bar: Any = None
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        if time.monotonic() - self._start < _QUIET_SECONDS:
+            return
+        if not sys.stderr.isatty():
+            if stage != self._stage:
+                note(f"{stage}...")
+        else:
+            if self._bar is None:
+                from rich.console import Console
+                from rich.progress import Progress
+
+                self._bar = self._stack.enter_context(
+                    Progress(console=Console(stderr=True), transient=True)
+                )
+                self._bar.add_task(stage)
+            if stage != self._stage:
+                self._bar.reset(0)
+            self._bar.update(0, description=stage, completed=done, total=total)
+        self._stage = stage
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[None]:
+    import joblib
+
+    distributed = require_extra("distributed", "dask", "--scheduler")
+    try:
+        client = distributed.Client(address, timeout=10)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address}. Check the address, such as "
+            "tcp://127.0.0.1:8786, or drop --scheduler."
+        ) from error
+    try:
+        with client, joblib.parallel_config(backend="dask"):
+            yield
+    except (TimeoutError, distributed.KilledWorker) as error:
+        raise InputError(f"The Dask cluster could not finish the work: {error}") from error
+
+
+@contextmanager
+def working(flags: WorkFlags | None = None) -> Iterator[int]:
+    """Show progress, and connect to a cluster if one was named. Yields the number of jobs."""
+    flags = flags or WorkFlags()
+    jobs = flags.jobs if flags.jobs is not None else -1 if flags.scheduler else 1
+    with ExitStack() as stack:
+        if flags.scheduler:
+            stack.enter_context(_cluster(flags.scheduler))
+        stack.enter_context(blocks.workers(jobs))
+        stack.enter_context(blocks.showing(_Progress(stack)))
+        yield jobs

@@ -1,0 +1,39 @@
+from pathlib import Path
+from typing import Annotated
+
+from seqcert.cli import options as o
+
+
+def command(
+    model: o.ModelFile,
+    file: o.DataFile,
+    *,
+    hints: o.ModelFlags,
+    columns: o.DataFlags,
+    window: Annotated[int | None, o.option("Read this many rows of a table at once.")] = None,
+    seed: o.Seed = 0,
+    work: o.WorkFlags,
+    as_json: o.Json = False,
+    output: Annotated[
+        Path | None, o.option("Save the lines.", "-o", "--output", metavar="FILE")
+    ] = None,
+) -> None:
+    """Print one class a line, to check that a model was read correctly."""
+    import json
+
+    from seqcert.certificate.text import printable
+    from seqcert.cli import console, inputs
+    from seqcert.files import write_atomically
+
+    console.check_request([output], [model, file])
+    net = inputs.load_model(model, hints)
+    data = inputs.load_data(file, columns, o.DependenceFlags(window=window), net).sequences
+    sample = net.sample(data)
+    with console.working(work):
+        classes = net.decisions(sample, seed).tolist()
+    lines = (printable(str(name)).replace("\n", "\\n") for name in classes)
+    text = json.dumps(classes) if as_json else "\n".join(lines)
+    if output is not None:
+        write_atomically(output, text + "\n")
+    print(text)
+    console.warn([*net.warnings, *sample.warnings])

@@ -1,0 +1,69 @@
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from seqcert.cli import options as o
+
+
+@dataclass(frozen=True)
+class RecipeFlags:
+    model: Annotated[str | None, o.option("The kind of net.", metavar="rnn|gru|lstm|mlp")] = None
+    hidden: Annotated[int | None, o.option("Hidden units; the default suits the recipe.")] = None
+    restarts: Annotated[int | None, o.option("The most starts to try.")] = None
+    effort: Annotated[float, typer.Option(help="Scales the number of training steps.")] = 1.0
+    prior: Annotated[str | None, o.option("For stochastic.", metavar="learned|data-free")] = None
+    prior_share: Annotated[float | None, o.option("The share of rows for a learned prior.")] = None
+    initial_state: Annotated[str, o.option("For saturated and stable.", metavar="zero|random")] = (
+        "zero"
+    )
+    device: Annotated[str, typer.Option(help="Passed to torch.")] = "cpu"
+
+
+def command(
+    file: o.DataFile,
+    *,
+    output: Annotated[Path, o.option("The model to write.", "-o", "--output", metavar="MODEL")],
+    recipe: Annotated[
+        str, o.option("How to train.", metavar="saturated|stable|quantised|stochastic|l1")
+    ],
+    settings: RecipeFlags,
+    declared: o.DependenceFlags,
+    columns: o.DataFlags,
+    classes: Annotated[str | None, o.option("All classes, in order.", metavar="A,B")] = None,
+    symbols: Annotated[str | None, o.option("The whole alphabet, in order.", metavar="A,B")] = None,
+    saved: Annotated[
+        Path | None, o.option("Save the certificate.", "--certificate", metavar="FILE")
+    ] = None,
+    confidence: o.Confidence = 0.95,
+    max_risk: o.MaxRisk = None,
+    candidates: o.Candidates = 1,
+    seed: o.Seed = 0,
+    work: o.WorkFlags,
+    as_json: o.Json = False,
+) -> None:
+    """Train a certifiable net on all the data, and certify it from the same data."""
+    from seqcert import save, train
+    from seqcert.cli import console, inputs
+    from seqcert.dependence import check_dependence
+
+    console.check_request([output, saved], [file, declared.kernel], confidence, max_risk)
+    dataset = inputs.load_data(file, columns, declared)
+    request: dict[str, Any] = {"recipe": recipe, **asdict(settings)}
+    with console.working(work) as jobs:
+        trained = train.fit(
+            dataset.sequences,
+            dependence=check_dependence(inputs.dataset_dependence(declared, dataset)),
+            classes=o.names_in(classes),
+            symbols=o.names_in(symbols),
+            confidence=confidence,
+            candidates=candidates,
+            seed=seed,
+            jobs=jobs,
+            **request,
+        )
+    save(trained.model, output)
+    console.note(f"Wrote {output}. If you have rows to spare, a hold-out bound is usually tighter.")
+    options = {"columns": o.given(columns), "dependence": o.given(declared)}
+    console.show_certificate(trained.certificate.amended(options=options), as_json, saved, max_risk)

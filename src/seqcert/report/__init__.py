@@ -1,0 +1,27 @@
+"""A self-contained page for a certificate, and its plots as functions of a matplotlib axis."""
+
+from seqcert.report.drawing import plot_automaton
+from seqcert.report.page import to_html
+from seqcert.report.plots import (
+    plot_audit,
+    plot_autocorrelation,
+    plot_comparison,
+    plot_error_over_time,
+    plot_hidden_values,
+    plot_mixing_time,
+    plot_sample_size,
+    plot_unsaturated_runs,
+)
+
+__all__ = [
+    "plot_audit",
+    "plot_autocorrelation",
+    "plot_automaton",
+    "plot_comparison",
+    "plot_error_over_time",
+    "plot_hidden_values",
+    "plot_mixing_time",
+    "plot_sample_size",
+    "plot_unsaturated_runs",
+    "to_html",
+]

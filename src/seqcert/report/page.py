@@ -1,0 +1,91 @@
+"""One HTML page for a certificate, with nothing to fetch."""
+
+import base64
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from seqcert.automata.proof import Proof
+from seqcert.bounds.rules import Chernoff, Uniform, rule_adapter
+from seqcert.certificate import Certificate, text
+from seqcert.certification.comparison import split_terms
+from seqcert.certification.recheck import check
+from seqcert.errors import InputError, NotApplicable
+from seqcert.report import plots
+from seqcert.report.drawing import plot_automaton
+from seqcert.report.figures import render
+
+_PLOTS: dict[str, Callable[[Certificate, Any], object]] = {
+    "Error over time": plots.plot_error_over_time,
+    "Autocorrelation of the errors": plots.plot_autocorrelation,
+    "Bound against declared mixing time": plots.plot_mixing_time,
+    "Bound against sample size": plots.plot_sample_size,
+    "Distribution of hidden values": plots.plot_hidden_values,
+}
+
+
+def _figures(certificate: Certificate) -> Iterator[tuple[str, str]]:
+    drawings: dict[str, Callable[[Any], object]]
+    drawings = {name: partial(plot, certificate) for name, plot in _PLOTS.items()}
+    if proof := certificate.evidence.get("method", {}).get("proof"):
+        drawings["The automaton that the net equals"] = partial(
+            plot_automaton, Proof.model_validate(proof).dfa
+        )
+    for name, draw in drawings.items():
+        with suppress(NotApplicable):
+            size = (5, 4.6) if "automaton" in name else (5, 3.1)
+            yield name, base64.b64encode(render(draw, "svg", size)).decode()
+
+
+def _parts(certificate: Certificate) -> dict[str, float]:
+    if not certificate.terms:
+        return {}
+    rule = rule_adapter().validate_python(certificate.terms)
+    if certificate.data == "training" and isinstance(rule, Chernoff | Uniform):
+        return split_terms(rule, certificate.empirical)
+    observed, naive = certificate.empirical, certificate.diagnostics.independent_rows_bound
+    naive = certificate.bound if naive is None else min(naive, certificate.bound)
+    if naive < observed:  # groups that count equally can have a lower mean than their rows
+        return {}
+    return {
+        "observed error": observed,
+        "sampling": naive - observed,
+        "dependence": certificate.bound - naive,
+    }
+
+
+def _flat(terms: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    for key, value in terms.items():
+        if isinstance(value, dict):
+            yield from ((f"{key}: {name}", shown) for name, shown in _flat(value))
+        elif isinstance(value, list):
+            yield key, f"{len(value):,} values, in the certificate file"
+        else:
+            yield key.replace("_", " "), f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def to_html(certificate: Certificate) -> str:
+    """The report. A certificate that fails `seqcert.check` is refused."""
+    import jinja2
+
+    if not (result := check(certificate)):
+        failed = next(what for what, held in result.findings.items() if not held)
+        raise InputError(
+            f"The certificate fails its check ('{failed}' does not hold), so it gets no report. "
+            "Issue it again."
+        )
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("seqcert.report", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        finalize=lambda value: text.printable(value) if isinstance(value, str) else value,
+    )
+    return environment.get_template("report.html").render(
+        c=certificate,
+        text=text,
+        parts=_parts(certificate),
+        terms=list(_flat(certificate.terms or certificate.lower_terms)),
+        figures=list(_figures(certificate)),
+    )

@@ -1,0 +1,129 @@
+"""Each function draws on `ax`, or on a new axis, and returns it."""
+
+from typing import Any
+
+import numpy as np
+
+from seqcert.certificate import Certificate
+from seqcert.certification.comparison import PARTS, Comparison
+from seqcert.certification.inspection import Saturation
+from seqcert.errors import NotApplicable
+from seqcert.report.figures import BLUE, GREEN, GREY, ORANGE, PURPLE, axis, in_percent
+
+_COLOURS = (BLUE, GREEN, ORANGE, PURPLE, GREY)
+
+
+def _needs(values: Any, what: str) -> Any:
+    if not len(values):
+        raise NotApplicable(f"This certificate records no {what}.")
+    return np.array(values)
+
+
+def plot_error_over_time(certificate: Certificate, ax: Any = None) -> Any:
+    errors = _needs(certificate.diagnostics.error_over_time, "errors over time")
+    ax = axis(ax, "Error over time", "row", f"error per {certificate.n // len(errors):,} rows")
+    ax.stairs(errors, np.linspace(0, certificate.n, len(errors) + 1), fill=True, color=BLUE)
+    ax.axhline(certificate.bound, color=ORANGE, label="bound on the mean")
+    ax.set_ylim(0, 1.2 * max(errors.max(), certificate.bound))
+    ax.locator_params(axis="x", nbins=5)
+    in_percent(ax.yaxis)
+    ax.legend(frameon=False, loc="upper right")
+    return ax
+
+
+def plot_autocorrelation(certificate: Certificate, ax: Any = None) -> Any:
+    values = _needs(certificate.diagnostics.autocorrelation, "autocorrelation")
+    ax = axis(ax, "Autocorrelation of the errors", "lag in rows")
+    noise = 2 / np.sqrt(min(certificate.n, 1 << 16))
+    ax.axhspan(-noise, noise, color=GREY, alpha=0.3, linewidth=0, label="independent rows")
+    ax.plot(np.arange(1, len(values) + 1), values, color=BLUE)
+    ax.set_ylim(min(-0.1, values.min() - 0.05), 1)
+    ax.legend(frameon=False)
+    return ax
+
+
+def _bound_curve(ax: Any, points: Any, certificate: Certificate) -> Any:
+    ax.semilogx(*points.T, "o-", color=BLUE, markersize=4)
+    ax.axhline(certificate.bound, color=ORANGE, label="this bound")
+    ax.axhline(certificate.empirical, color=GREY, linestyle="--", label="observed")
+    ax.set_ylim(bottom=0)
+    in_percent(ax.yaxis)
+    ax.legend(frameon=False)
+    return ax
+
+
+def plot_mixing_time(certificate: Certificate, ax: Any = None) -> Any:
+    points = _needs(certificate.diagnostics.by_mixing_time, "bounds by mixing time")
+    ax = axis(ax, "What a declared mixing time would prove", "mixing time in steps", "bound")
+    return _bound_curve(ax, points, certificate)
+
+
+def plot_sample_size(certificate: Certificate, ax: Any = None) -> Any:
+    points = _needs(certificate.diagnostics.by_sample_size, "bounds by sample size")
+    ax = axis(ax, "With more or fewer rows like these", "rows", "bound")
+    return _bound_curve(ax, points, certificate)
+
+
+def plot_hidden_values(result: Saturation | Certificate, ax: Any = None, *, layer: int = -1) -> Any:
+    """The distribution of hidden values. A certificate records only its top layer's."""
+    if isinstance(result, Certificate):
+        counts = _needs(result.diagnostics.hidden_values, "hidden values")
+    else:
+        counts = result.layers[layer].histogram
+    ax = axis(ax, "Hidden values", "value", "share")
+    ax.stairs(
+        counts / max(1, counts.sum()), np.linspace(-1, 1, len(counts) + 1), fill=True, color=BLUE
+    )
+    in_percent(ax.yaxis)
+    return ax
+
+
+def plot_unsaturated_runs(result: Saturation, ax: Any = None, *, layer: int = -1) -> Any:
+    """Each unit's longest run at or below the threshold, counted over units and sequences."""
+    counts = np.trim_zeros(result.layers[layer].run_counts, "b")
+    ax = axis(ax, f"Longest run with |h| at most {result.threshold:g}", "steps", "share")
+    ax.stairs(counts / counts.sum(), np.arange(len(counts) + 1) - 0.5, fill=True, color=GREEN)
+    ax.set_xlim(-0.5, max(5, len(counts)))
+    ax.locator_params(axis="x", integer=True)
+    in_percent(ax.yaxis)
+    return ax
+
+
+def plot_comparison(comparison: Comparison, ax: Any = None) -> Any:
+    ax = axis(ax, "Each bound alone (the least of them is not a certificate)", "bound")
+    names, left = list(comparison.bounds), np.zeros(len(comparison.bounds))
+    for part, colour in zip(PARTS, _COLOURS, strict=False):
+        widths = np.array([comparison.terms[name][part] for name in names])
+        ax.barh(names, widths, left=left, color=colour, label=part)
+        left += widths
+    for item in comparison.published:
+        value = np.inf if item.value is None else item.value
+        name = f"as published: {item.name.split(', ')[-1]}"
+        ax.barh([name], min(value, 1), color="white", edgecolor=GREY, hatch="//")
+        if value > 1:
+            ax.text(0.99, name, f"{value:.3g}", ha="right", va="center", backgroundcolor="white")
+    ax.set_xlim(0, min(1, ax.get_xlim()[1]))
+    ax.invert_yaxis()
+    in_percent(ax.xaxis)
+    ax.legend(frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.18))
+    return ax
+
+
+def plot_audit(audit: Any, ax: Any = None) -> Any:
+    """The coverage in a result of `seqcert.audit.run`, with its 95% intervals."""
+    ax = axis(
+        ax, f"Coverage on streams of {audit.steps:,} steps", "", "runs in which the bound held"
+    )
+    rows, methods = audit.by_process(), audit.methods
+    for index, method in enumerate(methods):
+        points = [(i, row[method]) for i, row in enumerate(rows.values()) if method in row]
+        x = [i + 0.6 * ((index + 0.5) / len(methods) - 0.5) for i, _ in points]
+        colour = _COLOURS[index % len(_COLOURS)]
+        ax.vlines(x, *zip(*(result.interval for _, result in points), strict=True), color=colour)
+        ax.plot(x, [result.coverage for _, result in points], "o", ms=4, color=colour, label=method)
+    ax.axhline(audit.confidence, color=GREY, linestyle="--", linewidth=1)
+    ax.set_xticks(range(len(rows)), list(rows), rotation=60, ha="right", parse_math=False)
+    in_percent(ax.yaxis)
+    ax.legend(frameon=False, ncols=len(methods), loc="lower left")
+    ax.set_ylim(max(0, ax.get_ylim()[0] - 0.08), 1.02)
+    return ax

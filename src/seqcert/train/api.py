@@ -1,0 +1,208 @@
+"""Runs a recipe, then certifies its result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from seqcert.arrays import Array
+from seqcert.blocks import workers
+from seqcert.bounds import occam
+from seqcert.certificate import Assumption, Certificate, Notice
+from seqcert.certification.methods import DRAWS
+from seqcert.certification.network import certify_sample
+from seqcert.dependence import Dependence, check_dependence
+from seqcert.errors import (
+    InputError,
+    NotApplicable,
+    check_choice,
+    check_count,
+    check_fraction,
+    failure_probability,
+    require_extra,
+)
+from seqcert.nets.classifier import Classifier
+from seqcert.nets.net import Net
+from seqcert.nets.sequences import Sequences
+from seqcert.train.job import Job, blank_net, class_names
+
+PriorKind = Literal["learned", "data-free"]
+_ANY_MODEL = ("gru", "rnn", "lstm", "mlp")
+# The models that each recipe takes (the first is its default), and its usual restarts.
+RECIPES: dict[str, tuple[tuple[str, ...], int]] = {
+    "saturated": (("rnn",), 24),
+    "stable": (("rnn",), 4),
+    "quantised": (_ANY_MODEL, 4),
+    "stochastic": (_ANY_MODEL, 1),
+    "l1": (("mlp",), 6),
+}
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Classifier
+    certificate: Certificate
+
+
+def _job(
+    sample: Any, dependence: Dependence, confidence: float, seed: int, device: str, effort: float
+) -> Job:
+    check_dependence(dependence)
+    require_extra("torch", "torch", "Training")
+    if not 0 < effort <= 1000:
+        raise InputError(f"effort scales the number of steps and must be above 0, not {effort!r}.")
+    seed = check_count("The seed", seed, 0)
+    return Job(sample, dependence, failure_probability(confidence), seed, device, effort)
+
+
+def _prior_rows(
+    job: Job, prior: str | None, share: float | None
+) -> tuple[Array | None, list[Notice]]:
+    """The rows for a learned prior. Refuses before training if they could not be paid for."""
+    check_choice("prior", prior or "learned", ("learned", "data-free"))
+    if prior == "data-free":
+        return None, []
+    if share is None:
+        share = 0.6 if len(job.sample) < 50_000 else 0.15
+    seen = job.prior_rows(check_fraction("The prior's share", share))
+    try:
+        occam.layout(job.dependence, len(seen), job.failure_probability, seen)
+    except NotApplicable as reason:
+        if prior is not None:
+            raise
+        return None, [
+            Notice(code="data_free_prior", message=f"A data-free prior was used. {reason}")
+        ]
+    return seen, []
+
+
+def _run_recipe(recipe: str, blank: Net, job: Job, seen: Array | None) -> Classifier:
+    from seqcert.train import engine, margin_recipe, quantised, recurrent_recipes, stochastic
+
+    with engine.reproducibly(job.seed, job.device):
+        if recipe == "stochastic":
+            return stochastic.stochastic(blank, job, seen)
+        recipes = {
+            "saturated": recurrent_recipes.saturated,
+            "stable": recurrent_recipes.stable,
+            "quantised": quantised.quantised,
+            "l1": margin_recipe.l1_penalised,
+        }
+        return recipes[recipe](blank, job)
+
+
+def fit(
+    x: Any,
+    y: Any = None,
+    *,
+    recipe: Literal["saturated", "stable", "quantised", "stochastic", "l1"],
+    dependence: Dependence,
+    model: Literal["rnn", "gru", "lstm", "mlp"] | None = None,
+    hidden: int | None = None,
+    lengths: Any = None,
+    classes: Sequence[Any] | None = None,
+    symbols: Sequence[Any] | None = None,
+    prior: PriorKind | None = None,
+    prior_share: float | None = None,
+    initial_state: Literal["zero", "random"] = "zero",
+    restarts: int | None = None,
+    effort: float = 1.0,
+    confidence: float = 0.95,
+    candidates: int = 1,
+    seed: int = 0,
+    device: str = "cpu",
+    jobs: int = 1,
+) -> Trained:
+    """Train a small net on all the data and certify it from the same data (docs/training.md).
+
+    `effort` scales the number of steps. `prior` and `prior_share` belong to the stochastic
+    recipe; `initial_state="random"` starts a saturated or stable net at a random corner.
+    """
+    check_choice("recipe", recipe, RECIPES)
+    check_choice("initial state", initial_state, ("zero", "random"))
+    models, usual_restarts = RECIPES[recipe]
+    check_choice(f"model for the {recipe} recipe", model or models[0], models)
+    if recipe != "stochastic" and (prior or prior_share):
+        raise InputError("Only the stochastic recipe has a prior. Drop the option.")
+    if initial_state == "random" and models != ("rnn",):
+        raise InputError("Only the saturated and stable recipes take a random initial state.")
+    data, kind = Sequences.of(x, y, lengths), model or models[0]
+    blank = blank_net(data, kind, 1, classes, symbols)
+    job = _job(blank.sample(data), dependence, confidence, seed, device, effort)
+    job = replace(
+        job, restarts=usual_restarts if restarts is None else check_count("restarts", restarts)
+    )
+    seen, notices = _prior_rows(job, prior, prior_share) if recipe == "stochastic" else (None, [])
+    if hidden is None:
+        hidden = 16 if kind == "mlp" else 32 if seen is not None else 8 if kind == "rnn" else 6
+    blank = blank_net(data, kind, check_count("hidden", hidden), classes, symbols)
+    if initial_state == "random":
+        corner = np.random.default_rng([seed, 3]).choice([-1, 1], hidden).astype(np.float32)
+        blank = replace(blank, weights={**blank.weights, "rnn.h0_l0": corner})
+    if not job.layout.count or job.layout.operator_norm >= 1:
+        raise NotApplicable("The stream is too short for how slowly it mixes. It needs more rows.")
+    trained = _run_recipe(recipe, blank, job, seen)
+    with workers(jobs):
+        certificate = certify_sample(
+            trained,
+            job.sample,
+            data="training",
+            dependence=dependence,
+            confidence=confidence,
+            method="margin" if recipe == "l1" else None,
+            candidates=candidates,
+            seed=seed,
+        )
+    return Trained(trained, certificate.amended(warnings=(*notices, *certificate.warnings)))
+
+
+def fit_module(
+    module: Any,
+    x: Any,
+    y: Any,
+    *,
+    dependence: Dependence,
+    lengths: Any = None,
+    classes: Sequence[Any] | None = None,
+    prior: PriorKind | None = None,
+    prior_share: float | None = None,
+    draws: int = DRAWS,
+    effort: float = 1.0,
+    confidence: float = 0.95,
+    seed: int = 0,
+    device: str = "cpu",
+) -> Trained:
+    """The stochastic recipe for your own torch module, which is copied and left unchanged.
+
+    It is called as `module(x)`, or `module(x, lengths)` if lengths are given, and must return
+    scores of shape (rows, classes), each row's independent of the others. Its present weights
+    and buffers must not have seen these data. `draws` sizes the Monte-Carlo step.
+    """
+    require_extra("torch", "torch", "Training")
+    from seqcert.train import engine, modules
+
+    data = Sequences.of(x, y, lengths)
+    runner = modules.Runner.of(module, data, class_names(data, classes))
+    job = _job(runner.sample(data), dependence, confidence, seed, device, effort)
+    seen, notices = _prior_rows(job, prior, prior_share)
+    with engine.reproducibly(seed, device):
+        trained = modules.train_module(runner, job, seen)
+        certificate = certify_sample(
+            trained,
+            job.sample,
+            data="training",
+            dependence=dependence,
+            confidence=confidence,
+            seed=seed,
+            draws=draws,
+        )
+    fresh = Assumption(
+        code="fresh_module",
+        statement="The module's starting weights and its buffers had not seen these rows.",
+    )
+    changes = {
+        "assumptions": (*certificate.assumptions, fresh),
+        "warnings": (*notices, *certificate.warnings),
+    }
+    return Trained(trained, certificate.amended(**changes))

@@ -1,0 +1,169 @@
+"""Torch machinery shared by the recipes.
+
+Weights carry a first axis of members: restarts, or draws from a posterior. The nets are so small
+that a step costs mostly overhead, so several members train for little more than the price of one.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from seqcert.arrays import Array
+from seqcert.blocks import tracked
+from seqcert.errors import InputError
+from seqcert.nets.lattice import Scaling
+from seqcert.nets.net import Net
+from seqcert.nets.sequences import Sample
+
+Weights = dict[str, Tensor]
+Rows = tuple[Tensor, Tensor, Tensor]  # x, lengths, y
+SECOND_BIAS = "rnn.bias_hh_l0"  # stays zero, where it costs almost nothing to describe
+
+
+@contextmanager
+def reproducibly(seed: int, device: str) -> Iterator[None]:
+    """Seed torch without disturbing the caller's generator. One thread is fastest here too."""
+    try:
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError, NotImplementedError) as error:
+        reason = str(error).splitlines()[0][:120]
+        raise InputError(f"torch cannot use the device {device!r} ({reason}). Try cpu.") from error
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(devices=[]), torch.enable_grad():
+            torch.default_generator.manual_seed(seed)
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def normal_like(values: Tensor, *leading: int) -> Tensor:
+    """Drawn on the CPU, so that one seed gives the same noise on every device."""
+    return torch.randn(*leading, *values.shape).to(values)
+
+
+class Feed:
+    """Random batches of a sample."""
+
+    def __init__(self, sample: Sample, scaling: Scaling | None, device: str) -> None:
+        self.sample, self.scaling, self.device = sample, scaling, device
+
+    def rows(self, index: Array) -> Rows:
+        x = self.sample.filled(index)
+        if x.ndim == 3:
+            x = x.astype(np.float32) if self.scaling is None else self.scaling.apply(x)
+        arrays = x if x.dtype.kind == "f" else x.astype(np.int64), self.sample.lengths[index]
+        x, lengths, y = (
+            torch.from_numpy(values).to(self.device)
+            for values in (*arrays, self.sample.labels[index].astype(np.int64))
+        )
+        return x, lengths, y
+
+    def batch(self, size: int) -> Rows:
+        return self.rows(torch.randint(len(self.sample), (size,)).numpy())
+
+
+def initial_weights(blank: Net, members: int, device: str) -> Weights:
+    weights = {}
+    for name, values in blank.weights.items():
+        if name != SECOND_BIAS:
+            matrix = blank.weights[name.replace("bias", "weight")]
+            fan = blank.directions[0].size if name.startswith("rnn.") else matrix.shape[1]
+            uniform = 2 * torch.rand(members, *values.shape) - 1
+            weights[name] = (uniform / math.sqrt(fan)).to(device).requires_grad_()
+    return weights
+
+
+def _affine(weights: Mapping[str, Tensor], name: str, x: Tensor) -> Tensor:
+    return weights[name] @ x + weights[name.replace("weight", "bias")].unsqueeze(-1)
+
+
+def forward(
+    blank: Net, weights: Mapping[str, Tensor], rows: Rows, kept: list[Tensor] | None = None
+) -> Tensor:
+    """Scores of shape (members, classes, rows). A tanh RNN adds its pre-activations to `kept`."""
+    x, lengths, _ = rows
+    if not blank.layers:
+        scores = _affine(weights, "fc.2.weight", _affine(weights, "fc.0.weight", x[:, 0].T).tanh())
+        return torch.cat([0 * scores, scores], 1) if scores.shape[1] == 1 else scores
+    if x.ndim == 2:
+        x = functional.one_hot(x, blank.inputs).float()
+    cell, recurrent = blank.directions[0].spec.cell, weights["rnn.weight_hh_l0"]
+    members, _, size = recurrent.shape
+    driven = _affine(weights, "rnn.weight_ih_l0", x.permute(2, 1, 0).reshape(x.shape[2], -1))
+    hidden = memory = x.new_zeros(members, size, len(x))
+    if "rnn.h0_l0" in blank.weights:
+        hidden = hidden + x.new_tensor(blank.weights["rnn.h0_l0"].tolist())[:, None]
+    states = [hidden]
+    for drive in driven.view(members, -1, x.shape[1], len(x)).unbind(2):
+        if cell == "rnn":
+            total = torch.baddbmm(drive, recurrent, hidden)
+            hidden = total.tanh()
+            if kept is not None:
+                kept.append(total)
+        elif cell == "gru":
+            (gates, new), (more, recalled) = (
+                part.split(2 * size, 1) for part in (drive, torch.bmm(recurrent, hidden))
+            )
+            reset, update = (gates + more).sigmoid().chunk(2, 1)
+            hidden = torch.lerp(torch.addcmul(new, reset, recalled).tanh(), hidden, update)
+        else:
+            write, keep, new, show = torch.baddbmm(drive, recurrent, hidden).chunk(4, 1)
+            memory = torch.addcmul(keep.sigmoid() * memory, write.sigmoid(), new.tanh())
+            hidden = show.sigmoid() * memory.tanh()
+        states.append(hidden)
+    if lengths.min() < x.shape[1]:
+        hidden = torch.stack(states).gather(0, lengths.expand(1, members, size, -1))[0]
+    return _affine(weights, "fc.weight", hidden)
+
+
+def cross_entropy(scores: Tensor, y: Tensor) -> Tensor:
+    """(members, rows)."""
+    return -scores.log_softmax(1).gather(1, y.expand(len(scores), 1, -1))[:, 0]
+
+
+def cosine(progress: float) -> float:
+    return (1 + math.cos(math.pi * progress)) / 2
+
+
+def descend(
+    parameters: Iterable[Tensor],
+    loss: Callable[[float], Tensor],
+    steps: int,
+    rate: Callable[[float], float],
+    stage: str,
+    *,
+    decay: float = 0.0,
+    members: int = 1,
+) -> Iterator[int]:
+    """Adam on `loss(progress)`, with each member's gradient clipped. Yields after every step."""
+    tensors = list(parameters)
+    optimiser = torch.optim.AdamW(tensors, betas=(0.9, 0.99), weight_decay=decay, fused=True)
+    for step in tracked(range(steps), stage, steps):
+        optimiser.param_groups[0]["lr"] = rate(step / steps)
+        optimiser.zero_grad()
+        loss(step / steps).sum().backward()
+        gradients = [t.grad.reshape(members, -1) for t in tensors if t.grad is not None]
+        shrink = 1 / torch.cat(gradients, 1).norm(dim=1, keepdim=True).clamp(min=1)
+        for tensor in tensors:
+            if tensor.grad is not None:
+                tensor.grad = (
+                    (tensor.grad.reshape(members, -1) * shrink).nan_to_num().view_as(tensor)
+                )
+        optimiser.step()
+        yield step + 1
+
+
+def finish(descent: Iterator[int]) -> None:
+    for _ in descent:
+        pass
+
+
+def member(weights: Mapping[str, Tensor], index: int) -> dict[str, Array]:
+    return {name: values[index].detach().cpu().numpy().copy() for name, values in weights.items()}

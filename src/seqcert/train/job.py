@@ -1,0 +1,115 @@
+"""What a recipe is given: data, a shape to fill with weights, and the bound to aim at."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from seqcert.arrays import Array
+from seqcert.bounds import occam
+from seqcert.dependence import Dependence, Groups, Mixing
+from seqcert.errors import InputError
+from seqcert.labels import spell
+from seqcert.nets.architecture import GATES, Architecture, Recurrent, recurrent_name
+from seqcert.nets.lattice import Scaling
+from seqcert.nets.net import Net
+from seqcert.nets.sequences import Sample, Sequences
+
+_SCALING_ROWS = 20_000
+
+
+def class_names(data: Sequences, declared: Any) -> tuple[str, ...]:
+    if data.y is None:
+        raise InputError("Training needs true labels. Add y, or name the column with --label.")
+    names = data.y.merged().names if declared is None else tuple(map(spell, declared))
+    if not 2 <= len(names) <= max(2, len(data) // 2):
+        raise InputError(
+            f"{data.y.source} has {len(names):,} class(es) in {len(data):,} rows. Training needs "
+            "at least two classes that repeat; check --label."
+        )
+    return names
+
+
+def blank_net(data: Sequences, model: Any, hidden: int, classes: Any, symbols: Any) -> Net:
+    """A net of the right shape whose weights are all zero."""
+    names, x = class_names(data, classes), data.x
+    alphabet = data.symbols if symbols is None else tuple(map(spell, symbols))
+    if model == "mlp":
+        spec, outputs = Architecture(activations=("tanh",)), len(names) if len(names) > 2 else 1
+        shapes = {"fc.0": (hidden, x[0].size), "fc.2": (outputs, hidden)}
+        shapes = {f"{name}.weight": shape for name, shape in shapes.items()}
+        alphabet = None
+    else:
+        inputs = x.shape[2] if x.ndim == 3 else 1
+        if alphabet is not None:
+            inputs = len(alphabet)
+        elif x.ndim == 2 and x.dtype.kind in "iu":
+            inputs = max(2, int(x.max(initial=0)) + 1)
+        spec, rows = Architecture(recurrent=(Recurrent(cell=model),)), GATES[model] * hidden
+        shapes = {
+            recurrent_name("weight_ih", 0): (rows, inputs),
+            recurrent_name("weight_hh", 0): (rows, hidden),
+            "fc.weight": (len(names), hidden),
+        }
+    zero = np.zeros((), np.float32)  # broadcast, so that the size limit is met before allocating
+    weights = {name: np.broadcast_to(zero, shape) for name, shape in shapes.items()}
+    weights |= {name.replace("weight", "bias"): w[:, 0] for name, w in weights.items()}
+    return Net(weights, spec, names, alphabet)
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    sample: Sample
+    dependence: Dependence
+    failure_probability: float
+    seed: int
+    device: str
+    effort: float  # scales every number of steps
+    restarts: int = 1
+
+    def steps(self, usual: float) -> int:
+        return max(1, round(usual * self.effort))
+
+    @cached_property
+    def layout(self) -> occam.Layout:
+        return occam.layout(self.dependence, len(self.sample), self.failure_probability)
+
+    @property
+    def worth(self) -> float:
+        """About how many independent rows the sample is worth."""
+        return max(1.0, self.layout.rule(0, {}).worth)
+
+    def bound(self, error: float, nats: float) -> float:
+        return self.layout.rule(error, {"code": nats}).value()
+
+    def prior_rows(self, share: float) -> Array:
+        """A mask that is chosen without looking at the data."""
+        rows, rng = len(self.sample), np.random.default_rng([self.seed, 1])
+        if isinstance(self.dependence, Groups):
+            groups = len(self.dependence.sizes)
+            return (rng.permutation(groups) < max(1, int(share * groups)))[self.dependence.codes]
+        order = np.arange(rows) if isinstance(self.dependence, Mixing) else rng.permutation(rows)
+        return order < max(1, int(share * rows))
+
+
+def scaling_for(sample: Sample) -> Scaling | None:
+    """None for symbols, and for numbers that are already of a workable size."""
+    if sample.x.ndim == 2:
+        return None
+    part = sample.take(slice(None, None, 1 + len(sample) // _SCALING_ROWS))
+    x = part.filled(slice(None))
+    values = x[np.arange(x.shape[1]) < part.lengths[:, None]]
+    if not len(values):
+        return None
+    scaling = Scaling.standardising(values)
+    return scaling if max(map(abs, (*scaling.exponents, *scaling.shifts))) > 1 else None
+
+
+def filled(blank: Net, weights: Mapping[str, Array], scaling: Scaling | None = None) -> Net:
+    """The net with these weights, which were trained on scaled inputs, for raw inputs."""
+    weights = {**blank.weights, **weights}
+    if scaling is not None:
+        weights = scaling.folded(weights, blank.architecture)
+    return replace(blank, weights={name: w.astype(np.float32) for name, w in weights.items()})

@@ -1,0 +1,123 @@
+"""The saturated and stable recipes, for a tanh RNN."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+import torch
+from torch import Tensor
+
+from seqcert.automata.search import GaveUp, find_proof
+from seqcert.blocks import showing
+from seqcert.bounds.codes import dfa_nats
+from seqcert.nets.net import Net
+from seqcert.train import engine
+from seqcert.train.job import Job, filled, scaling_for
+from seqcert.train.penalties import project_spectral_norm, saturation_penalty
+
+_TOGETHER = 8  # restarts that train side by side
+_BATCH = 64
+_CHECK_EVERY = 250
+_CHECK_ROWS = 4000
+_NATS_PER_WEIGHT = 5.0  # about what a cell costs; it only ranks nets without a proof
+STABLE_NORM = 0.8
+
+
+class _Population:
+    def __init__(self, blank: Net, job: Job, members: int) -> None:
+        self.blank, self.job, self.members = blank, job, members
+        self.scaling = scaling_for(job.sample)
+        self.feed = engine.Feed(job.sample, self.scaling, job.device)
+        self.weights = engine.initial_weights(blank, members, job.device)
+        self._check = self.feed.batch(_CHECK_ROWS)
+
+    def fit_loss(self, _: float) -> Tensor:
+        rows = self.feed.batch(_BATCH)
+        return engine.cross_entropy(engine.forward(self.blank, self.weights, rows), rows[2]).mean(1)
+
+    def saturating_loss(self, progress: float) -> Tensor:
+        rows, kept = self.feed.batch(_BATCH), list[Tensor]()
+        fit = engine.cross_entropy(engine.forward(self.blank, self.weights, rows, kept), rows[2])
+        inside = torch.arange(len(kept), device=fit.device)[:, None] < rows[1]
+        penalty = saturation_penalty(torch.stack(kept), mask=inside[:, None, None])
+        return fit.mean() * self.members + 0.1 * min(1, progress / 0.6) * penalty * self.members
+
+    def descend(
+        self,
+        loss: Callable[[float], Tensor],
+        steps: int,
+        rate: Callable[[float], float],
+        stage: str,
+        decay: float = 0,
+    ) -> Iterator[int]:
+        tensors, steps = self.weights.values(), self.job.steps(steps)
+        return engine.descend(tensors, loss, steps, rate, stage, decay=decay, members=self.members)
+
+    def fitted(self) -> int:
+        """How many members make no error on a check set."""
+        with torch.no_grad():
+            scores = engine.forward(self.blank, self.weights, self._check)
+        return int((scores.argmax(1) == self._check[2]).all(1).sum())
+
+    def nets(self) -> list[Net]:
+        return [
+            filled(self.blank, engine.member(self.weights, i), self.scaling)
+            for i in range(self.members)
+        ]
+
+
+def _promise(net: Net, job: Job, best: float) -> tuple[float, bool]:
+    """About the bound that this net would get, and whether it is as good as any is likely to be."""
+    with showing(None):
+        error = float(net.errors(job.sample).mean())
+        if job.sample.x.ndim == 2 and job.bound(error, 10) < best:
+            with suppress(GaveUp):
+                nats = dfa_nats(len(find_proof(net).dfa.next), net.inputs, net.outputs)
+                return job.bound(error, nats), job.bound(error, nats) < job.bound(0, 55)
+    return job.bound(error, _NATS_PER_WEIGHT * net.size), False
+
+
+def _best_of_restarts(blank: Net, job: Job, train: Callable[[_Population], None]) -> Net:
+    best, chosen = 2.0, blank
+    for start in range(0, job.restarts, _TOGETHER):
+        population, done = _Population(blank, job, min(_TOGETHER, job.restarts - start)), False
+        train(population)
+        for net in population.nets():
+            bound, good = _promise(net, job, best)
+            done |= good
+            if bound < best:
+                best, chosen = bound, net
+        if done:
+            break
+    return chosen
+
+
+def _last_fifth_to_zero(progress: float) -> float:
+    return min(1, 5 * (1 - progress))
+
+
+def saturated(blank: Net, job: Job) -> Net:
+    """Fit, then push every pre-activation away from zero."""
+
+    def train(population: _Population) -> None:
+        for step in population.descend(population.fit_loss, 6000, lambda _: 0.005, "Fitting"):
+            if step % _CHECK_EVERY == 0 and 2 * population.fitted() >= population.members:
+                break
+        loss = population.saturating_loss
+        engine.finish(
+            population.descend(loss, 3000, lambda p: 0.01 * _last_fifth_to_zero(p), "Saturating")
+        )
+
+    return _best_of_restarts(blank, job, train)
+
+
+def stable(blank: Net, job: Job) -> Net:
+    """Fit with the recurrent matrix kept a contraction."""
+
+    def train(population: _Population) -> None:
+        loss, recurrent = population.fit_loss, population.weights["rnn.weight_hh_l0"]
+        for _ in population.descend(
+            loss, 3000, lambda p: 0.005 * _last_fifth_to_zero(p), "Fitting", 0.05
+        ):
+            project_spectral_norm(recurrent, STABLE_NORM)
+
+    return _best_of_restarts(blank, job, train)
