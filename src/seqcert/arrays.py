@@ -18,7 +18,7 @@ def as_array(values: Any, name: str) -> Array:
         values = values.detach().cpu()
         if "bfloat16" in str(values.dtype):
             values = values.float()
-    if np.ma.is_masked(values):
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         raise InputError(f"{name} has masked entries. Fill them or remove those rows.")
     try:
         return np.asarray(values)

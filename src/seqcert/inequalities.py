@@ -64,7 +64,8 @@ def beta_quantile(a: float, b: float, failure_probability: float) -> float:
     """The point with that much of Beta(a, b) above it."""
     if b <= 0:
         return 1.0
-    return min(1.0, float(special.betainccinv(a, b, failure_probability)) * (1 + SAFETY))
+    allowance = SAFETY + min(1e-5, 1e-15 * (a + b))  # SciPy's error grows with the count
+    return min(1.0, float(special.betainccinv(a, b, failure_probability)) * (1 + allowance))
 
 
 def binomial_upper(errors: int, trials: int, failure_probability: float) -> float:

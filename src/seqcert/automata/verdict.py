@@ -66,13 +66,16 @@ def prove(
     check_reads_forward(net)
     target = None if against is None else _in_net_order(net, against)
     word, beta, failure = None, None, ""
+    if target is not None and proof is None:
+        word = find_wrong_word(net, target, seed)
     try:
-        proof = proof or find_proof(net)
-        beta = verify(net, proof)
+        if word is None:
+            proof = proof or find_proof(net)
+            beta = verify(net, proof)
     except GaveUp as error:
         failure = str(error)
-    if target is not None:
-        word = proof.dfa.first_difference(target) if proof else find_wrong_word(net, target, seed)
+    if target is not None and proof is not None:
+        word = proof.dfa.first_difference(target)
     if word is not None and target is not None:
         if not is_wrong(net, target, [word])[0]:
             raise AssertionError("The net contradicts its checked proof. Please report this.")

@@ -19,6 +19,9 @@ from seqcert.train import engine
 from seqcert.train.job import Job, scaling_for
 
 _BATCH = 256
+_LOSS_CAP = 3.0
+_PRICE = 2.0  # of a nat per row, in units of that loss
+_NOISE = (0.45, 0.2)  # in steps, for the first and the last restart
 _FREEZING_ROUNDS = 40
 _SEARCH_ROWS = 20_000
 _SEARCH_WORK = 8e10  # weights times rows times steps, over all moves
@@ -42,9 +45,9 @@ class _Candidates:
             name: torch.zeros_like(w, dtype=torch.bool) for name, w in self.weights.items()
         }
         # Later weights can make up for rounded ones, so rounding hurts less than noise of a step.
-        shares = torch.linspace(0.55, 0.25, self.members, device=job.device)
+        shares = torch.linspace(*_NOISE, self.members, device=job.device)
         self.noise = {name: shares.view_as(step) for name, step in self.log_steps.items()}
-        self.price = 2.5 / job.worth
+        self.price = _PRICE / job.worth
         # Long sequences get fewer steps, so that a run takes minutes whatever the length.
         self.pace = min(1.0, 12 / max(1.0, float(job.sample.lengths.mean())))
 
@@ -62,7 +65,9 @@ class _Candidates:
             power = (weight / step).square().flatten(1).mean(1)
             nats = nats + weight[0].numel() / 2 * torch.log1p(2 * math.pi * math.e * power)
         rows = self.feed.batch(_BATCH)
-        fit = engine.cross_entropy(engine.forward(self.blank, noisy, rows), rows[2]).mean(1)
+        entropy = engine.cross_entropy(engine.forward(self.blank, noisy, rows), rows[2])
+        # Capping the loss stops the net from spending nats on rows that it cannot get right.
+        fit = (-_LOSS_CAP * (-entropy / _LOSS_CAP).expm1()).mean(1)
         return fit + price * self.price * nats
 
     def learn_under_noise(self) -> None:
