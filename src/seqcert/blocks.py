@@ -1,5 +1,6 @@
 """One map over blocks of work, for one core, several, or a cluster, with progress."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -76,8 +77,14 @@ def _in_parallel(
 ) -> Iterator[T]:
     import joblib
 
-    # Waves keep memory bounded on backends that cannot return a generator, as Dask's cannot.
-    size = 32 * joblib.effective_n_jobs(jobs)
-    with joblib.Parallel(n_jobs=jobs, max_nbytes=None) as parallel:
-        while wave := list(islice(arguments, size)):
-            yield from parallel(joblib.delayed(function)(*args) for args in wave)
+    tasks = (joblib.delayed(function)(*args) for args in arguments)
+    if joblib.parallel.get_active_backend()[0].supports_return_generator:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # on Ctrl-C
+            yield from joblib.Parallel(jobs, max_nbytes=None, return_as="generator")(tasks)
+        return
+    # Waves keep the memory bounded, and the progress moving, where results cannot stream.
+    size = 16 * joblib.effective_n_jobs(jobs)
+    with joblib.Parallel(jobs, max_nbytes=None) as parallel:
+        while wave := list(islice(tasks, size)):
+            yield from parallel(wave)

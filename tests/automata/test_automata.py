@@ -36,7 +36,9 @@ def rotating_net():
     W = np.zeros((5, 5))
     W[:4, :4] = turn
     inputs = np.vstack([np.full((4, 2), 0.02) * [1, -1], [[-2, 2]]])
-    return SRN(inputs, W, np.zeros(5), [[0, 0, 0, 0, 0], [1, 1, 0, 0, 1]], [0, 0]).to_net(np.float32)
+    return SRN(inputs, W, np.zeros(5), [[0, 0, 0, 0, 0], [1, 1, 0, 0, 1]], [0, 0]).to_net(
+        np.float32
+    )
 
 
 @pytest.mark.parametrize("number", DEFINITIONS)
@@ -60,7 +62,11 @@ def test_accepted_words_are_uniform():
 @given(st.integers(0, 10**6), st.integers(1, 6))
 def test_the_quotient_is_equivalent_and_minimal(seed, states):
     rng = np.random.default_rng(seed)
-    dfa = DFA(start=0, next=rng.integers(states, size=(states, 2)).tolist(), label=rng.integers(2, size=states).tolist())
+    dfa = DFA(
+        start=0,
+        next=rng.integers(states, size=(states, 2)).tolist(),
+        label=rng.integers(2, size=states).tolist(),
+    )
     minimal = dfa.quotient()[0]
     assert minimal.first_difference(dfa) is None
     starts = [minimal.model_copy(update={"start": s}) for s in range(len(minimal.next))]
@@ -91,7 +97,10 @@ def test_proved_automata_match_torch_on_long_words(net):
 
     verdict = prove(net)
     assert verdict.proof.arithmetic == ("intervals" if net is NET else "affine")
-    rnn, weights = torch.nn.RNN(2, net.layers[0][0].size), {k: torch.tensor(w) for k, w in net.weights.items()}
+    rnn, weights = (
+        torch.nn.RNN(2, net.layers[0][0].size),
+        {k: torch.tensor(w) for k, w in net.weights.items()},
+    )
     rnn.load_state_dict({k: weights.get(f"rnn.{k}", 0 * p) for k, p in rnn.state_dict().items()})
     words = sample_words(tomita(4), 200, 1500)[0]
     scores = rnn(torch.eye(2)[words.T])[1][0] @ weights["fc.weight"].T + weights["fc.bias"]
@@ -100,7 +109,14 @@ def test_proved_automata_match_torch_on_long_words(net):
 
 @given(st.integers(0, 10**6), st.sampled_from(["rnn", "gru", "lstm"]), st.integers(1, 2))
 def test_whatever_is_proved_is_true(seed, cell, layers):
-    net = random_net(np.random.default_rng(seed), [{"cell": cell}] * layers, inputs=2, size=2, embed=seed % 2, activations=("relu",))
+    net = random_net(
+        np.random.default_rng(seed),
+        [{"cell": cell}] * layers,
+        inputs=2,
+        size=2,
+        embed=seed % 2,
+        activations=("relu",),
+    )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("seqcert.automata.search._MOST_IMAGES", 1000)
         dfa = prove(net).dfa
@@ -138,7 +154,9 @@ def test_tampered_proofs_are_rejected(proof, path, change, message):
 
 
 def test_a_proof_fails_on_another_net_even_with_its_hash(proof):
-    other = replace(NET, weights={**NET.weights, "rnn.weight_hh_l0": NET.weights["rnn.weight_hh_l0"] * 0.8})
+    other = replace(
+        NET, weights={**NET.weights, "rnn.weight_hh_l0": NET.weights["rnn.weight_hh_l0"] * 0.8}
+    )
     with pytest.raises(ProofRejected):
         verify(other, proof.model_copy(update={"model": other.fingerprint()}))
 
@@ -149,7 +167,9 @@ def test_a_cycle_without_a_box_is_rejected(proof):
 
 
 def test_no_proof_and_no_word_is_unknown():
-    tie = replace(NET, weights={k: w * 0 if k.startswith("fc") else w for k, w in NET.weights.items()})
+    tie = replace(
+        NET, weights={k: w * 0 if k.startswith("fc") else w for k, w in NET.weights.items()}
+    )
     assert prove(tie, against=tomita(4)).status == "unknown"
     with pytest.raises(sc.NotApplicable):
         prove(random_net(np.random.default_rng(0), [{"cell": "gru", "bidirectional": True}]))

@@ -18,8 +18,13 @@ LAYOUT = occam.layout(IID, 20_000, 0.05)
 
 def test_golden_cell():
     net = NET_B.to_net()
-    integers = np.concatenate([j.ravel() for j in nearest_integers(net, dict.fromkeys(net.weights, 12)).values()])
-    fixed, (best, width) = codes.bin_nats(integers, 0.25 / 2).sum(), codes.gaussian_code(integers, 0.25)
+    integers = np.concatenate(
+        [j.ravel() for j in nearest_integers(net, dict.fromkeys(net.weights, 12)).values()]
+    )
+    fixed, (best, width) = (
+        codes.bin_nats(integers, 0.25 / 2).sum(),
+        codes.gaussian_code(integers, 0.25),
+    )
     assert [fixed, best, width] == golden([61.9195, 60.4965, 10])
     bounds = [LAYOUT.rule(0, {"": nats + codes.GRID}).value() for nats in (fixed, best)]
     assert bounds == golden([0.00367515, 0.00360426])
@@ -31,14 +36,19 @@ def test_golden_automaton():
 
 
 @pytest.mark.parametrize(
-    ("srn", "expected"), [(NET_A, [0.341043, 85.8198, 0.00514590]), (NET_B, [0.000425929, 98.1895, 0.00576101])]
+    ("srn", "expected"),
+    [(NET_A, [0.341043, 85.8198, 0.00514590]), (NET_B, [0.000425929, 98.1895, 0.00576101])],
 )
 def test_golden_repaired_bound(srn, expected):
     trace, noise = srn.trace(sample_of(srn.to_net(), GOLDEN_WORD)), Perturbation(srn, 2**-7, 1)
     assert noise.injected == golden((0.166106, 0.130212))
-    assert not noise.flagged(trace, np.array([0])).any() and noise.flagged(trace, np.array([1])).all()
+    assert (
+        not noise.flagged(trace, np.array([0])).any() and noise.flagged(trace, np.array([1])).all()
+    )
     bound = LAYOUT.rule(0, {"KL": noise.divergence(2), "grid": codes.GRID}, posterior=True).value()
-    assert [noise.deviation(trace.least_preactivation)[0], noise.divergence(2), bound] == golden(expected)
+    assert [noise.deviation(trace.least_preactivation)[0], noise.divergence(2), bound] == golden(
+        expected
+    )
 
 
 @pytest.mark.parametrize("srn", [NET_A, NET_B])
@@ -49,7 +59,9 @@ def test_extreme_perturbations_stay_within_the_repaired_deviation(srn):
     for _ in range(50):
         block = np.outer(rng.normal(size=2), rng.normal(size=5))
         block *= noise.injected[0] / 2 / np.linalg.norm(block, 2)
-        moved = srn.perturbed(np.r_[block[:, :2].ravel(), block[:, 2:4].ravel(), block[:, 4], np.zeros(6)])
+        moved = srn.perturbed(
+            np.r_[block[:, :2].ravel(), block[:, 2:4].ravel(), block[:, 4], np.zeros(6)]
+        )
         assert (srn.deviation(moved, words) <= allowed).all()
 
 
@@ -68,7 +80,11 @@ def test_codes_are_sub_probabilities():
 
 
 def test_unequal_steps_pay_for_each_grid_point():
-    integers = {"rnn.weight_ih_l0": np.ones(3), "rnn.bias_ih_l0": np.ones(3), "fc.weight": np.ones(3)}
+    integers = {
+        "rnn.weight_ih_l0": np.ones(3),
+        "rnn.bias_ih_l0": np.ones(3),
+        "fc.weight": np.ones(3),
+    }
     for steps, grids in (((1, 1, 1), 1), ((1, 1, 2), 2), ((1, 2, 2), 3)):
         nats = codes.lattice_nats(integers, dict(zip(integers, steps, strict=True)))
         assert nats["steps and prior widths"] == pytest.approx(grids * codes.GRID + math.log(3))

@@ -57,7 +57,9 @@ def test_golden_estimates():
     assert sc.holdout(y_true=labels, y_pred=labels).bound == golden(0.0587307)
     assert sc.holdout(T % 20 == 0).bound == pytest.approx(0.055368, abs=1e-6)
     one = sc.holdout((T >= 1000) & (T < 1050))
-    assert [one.terms["inflation"], one.terms["episode"], one.bound] == golden([56.6396, 39.0052, 0.096369])
+    assert [one.terms["inflation"], one.terms["episode"], one.bound] == golden(
+        [56.6396, 39.0052, 0.096369]
+    )
     both = sc.holdout(BURST, against=T % 20 == 0)
     assert [both.bound, both.against.bound] == golden([0.125993, 0.0851473])
 
@@ -66,7 +68,9 @@ def test_golden_estimates():
 def test_blocked_statistics_equal_their_definitions(seed, rows):
     losses = np.random.default_rng(seed).random(rows) ** 8
     errors = losses - losses.mean()
-    windows = [np.convolve(errors, np.ones(2**i), "valid") for i in range((rows // 64).bit_length())]
+    windows = [
+        np.convolve(errors, np.ones(2**i), "valid") for i in range((rows // 64).bit_length())
+    ]
     episode = max(0, max((w**3).sum() / (w**2).sum() for w in windows) - 1)
     runs = 1 + np.count_nonzero(np.diff(losses > 0.5))
     with pytest.MonkeyPatch.context() as patch:
@@ -127,7 +131,9 @@ def test_the_exact_check_catches_wrong_declarations():
     kernel, rates = np.array([[0.99, 0.01], [0.01, 0.99]]), np.array([0.0, 1.0])
     assert failure_chance(kernel, rates, np.full(2, 0.5), IID) > 0.4
     rare = np.array([[0.995, 0.005], [0.3, 0.7]])  # started where there are no errors
-    assert failure_chance(rare, 1 - rates, np.eye(2)[1], markov.from_kernel(rare, start=1), 60) <= 0.2
+    assert (
+        failure_chance(rare, 1 - rates, np.eye(2)[1], markov.from_kernel(rare, start=1), 60) <= 0.2
+    )
 
 
 def test_a_signed_gap_serves_only_without_a_window():
@@ -148,7 +154,12 @@ def test_groups_cover_where_students_t_fails(groups):
     rng, failures, naive = np.random.default_rng(groups), 0, 0
     for _ in range(200):
         means = np.where(rng.random(groups) < 0.02, 0.9, 0.02) * rng.uniform(0.9, 1.1, groups)
-        rule = Betting(means=tuple(means), weights=(1,) * groups, repeats=(1,) * groups, failure_probability=0.05)
+        rule = Betting(
+            means=tuple(means),
+            weights=(1,) * groups,
+            repeats=(1,) * groups,
+            failure_probability=0.05,
+        )
         failures += rule.value() < 0.0376
         naive += means.mean() + stats.t.ppf(0.95, groups - 1) * stats.sem(means) < 0.0376
     assert_covers(failures, 200)

@@ -31,9 +31,13 @@ def test_golden_theorem_p(dependence, expected):
 
 
 def test_golden_windows():
-    layout = occam.Layout(slice(0, 20_000), 800, 0.05, {}, 25, CHAIN.windowed(22).operator_norm(25), mixing=True)
+    layout = occam.Layout(
+        slice(0, 20_000), 800, 0.05, {}, 25, CHAIN.windowed(22).operator_norm(25), mixing=True
+    )
     assert layout.rule(0, {"automaton": 19.7833}).value() == golden(0.0433775)
-    assert occam.layout(CHAIN.windowed(22), 20_000, 0.05).rule(0, {"": 19.7833}).value() <= 0.0433775
+    assert (
+        occam.layout(CHAIN.windowed(22), 20_000, 0.05).rule(0, {"": 19.7833}).value() <= 0.0433775
+    )
 
 
 def test_golden_complexities():
@@ -46,7 +50,9 @@ def test_golden_complexities():
 def test_a_memoryless_chain_agrees_with_independent_rows():
     losses, memoryless = np.full(5000, 0.2), markov.from_kernel([[0.3, 0.7]] * 2)
     assert bounds.theorem_p(losses, 3, memoryless) == golden(bounds.theorem_p(losses, 3, IID))
-    assert sc.holdout(losses, dependence=memoryless).bound == golden(sc.holdout(losses, dependence=IID).bound)
+    assert sc.holdout(losses, dependence=memoryless).bound == golden(
+        sc.holdout(losses, dependence=IID).bound
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -63,16 +69,30 @@ def test_complexities_are_upper_bounds_by_enumeration(seed):
     for multipliers in ("rademacher", "gaussian"):
         options = {"draws": 1000, "multipliers": multipliers, "seed": seed}
         sampled = bounds.stump_complexity(x, **options)
-        assert sampled.value == pytest.approx(bounds.finite_class_complexity(stumps, **options).value)
-        assert exact_complexity(stumps) <= sampled.rademacher <= exact_complexity(stumps) * 1.25 + 0.07
+        assert sampled.value == pytest.approx(
+            bounds.finite_class_complexity(stumps, **options).value
+        )
+        assert (
+            exact_complexity(stumps) <= sampled.rademacher <= exact_complexity(stumps) * 1.25 + 0.07
+        )
 
 
 @pytest.mark.parametrize("activation", ["relu", "tanh", "sigmoid"])
 def test_network_complexity_bounds_every_extreme_net(activation):
     x = np.random.default_rng(0).normal(size=(10, 2))
-    function = {"relu": lambda a: np.maximum(a, 0), "tanh": np.tanh, "sigmoid": lambda a: 1 / (1 + np.exp(-a))}[activation]
+    function = {
+        "relu": lambda a: np.maximum(a, 0),
+        "tanh": np.tanh,
+        "sigmoid": lambda a: 1 / (1 + np.exp(-a)),
+    }[activation]
     rows = [1.5 * np.array([t, s * (1 - abs(t))]) for t in np.linspace(-1, 1, 21) for s in (1, -1)]
-    nets = [o * function(x @ w + b) + c for w in rows for b in (-0.5, 0, 0.5) for o in (2, -2) for c in (0.3, -0.3)]
+    nets = [
+        o * function(x @ w + b) + c
+        for w in rows
+        for b in (-0.5, 0, 0.5)
+        for o in (2, -2)
+        for c in (0.3, -0.3)
+    ]
     layers = [(1.5, 0.5, activation), (2, 0.3, "none")]
     bound = bounds.network_complexity(bounds.linear_complexity(x, norm=1), layers, 10).value
     assert bound / 6 < exact_complexity(np.column_stack(nets)) <= bound
@@ -80,7 +100,9 @@ def test_network_complexity_bounds_every_extreme_net(activation):
 
 def test_strands_are_interleaved():
     states = np.arange(40) % 4  # each of four strands sees one state
-    assert bounds.sign_function_complexity(states, lag=4) == bounds.sign_function_complexity([0] * 10)
+    assert bounds.sign_function_complexity(states, lag=4) == bounds.sign_function_complexity(
+        [0] * 10
+    )
 
 
 def sticky(states, stay):
@@ -90,7 +112,9 @@ def sticky(states, stay):
 SOURCES = {
     "stationary": markov.from_kernel(sticky(30, 12)),
     "fixed start": markov.from_kernel(sticky(30, 12), start=0),
-    "switching": markov.switching_sources(U, *(markov.from_kernel(sticky(30, stay)) for stay in (8, 12))),
+    "switching": markov.switching_sources(
+        U, *(markov.from_kernel(sticky(30, stay)) for stay in (8, 12))
+    ),
 }
 
 
@@ -107,7 +131,11 @@ def test_theorems_cover_a_predictor_that_overfits_the_visits(name):
         row = []
         for strands in layouts:
             signs = bounds.sign_function_complexity(path[strands.rows], lag=strands.lag)
-            row.append(bounds.uniform_bound(wrong[path][strands.rows], Complexity(signs.value / 2), strands))
+            row.append(
+                bounds.uniform_bound(
+                    wrong[path][strands.rows], Complexity(signs.value / 2), strands
+                )
+            )
         row += [bounds.theorem_p(wrong[path], 30 * math.log(2), d) for d in (mixing, by_beta, IID)]
         values.append(row)
         risks.append(wrong.mean())
@@ -128,7 +156,9 @@ def test_margin_bounds_cover_tables_of_scores_and_random_weights(classes):
         complexity = bounds.sign_function_complexity(path, lag=strands.lag)
         values.append(bounds.margin_bound(margins, complexity, strands, classes=classes))
         # Random weights that flip every score one time in four: the Gibbs risk is 0.35.
-        flipped = bounds.margin_bound(np.outer(margins, [1, 1, 1, -1]), complexity, strands, classes=classes)
+        flipped = bounds.margin_bound(
+            np.outer(margins, [1, 1, 1, -1]), complexity, strands, classes=classes
+        )
         assert flipped >= 0.35 and flipped == pytest.approx(values[-1] + 0.15, abs=0.01)
     assert 0.2 <= min(values) and max(values) < 0.65
 

@@ -78,7 +78,8 @@ def test_sparse_labelled_and_counted_matrices():
 def test_counts_pay_for_their_fit():
     losses = np.arange(5000) % 20 == 0
     exact, counted = (
-        sc.holdout(losses, dependence=sc.markov.from_kernel(m)) for m in (U, [[900, 100], [100, 400]])
+        sc.holdout(losses, dependence=sc.markov.from_kernel(m))
+        for m in (U, [[900, 100], [100, 400]])
     )
     assert counted.bound > exact.bound and counted.budget["fitted chain"] == pytest.approx(0.01)
 

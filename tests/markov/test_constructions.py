@@ -123,7 +123,15 @@ def test_true_declarations_bound_the_chain(seed):
 
 @pytest.mark.parametrize(
     "arguments",
-    [{}, {"gap": 0}, {"gap": 1.5}, {"gap": np.nan}, {"mixing_time": 2.5}, {"beta": [-1]}, {"gap": 0.1, "mixing_time": 3}],
+    [
+        {},
+        {"gap": 0},
+        {"gap": 1.5},
+        {"gap": np.nan},
+        {"mixing_time": 2.5},
+        {"beta": [-1]},
+        {"gap": 0.1, "mixing_time": 3},
+    ],
 )
 def test_bad_declarations(arguments):
     with pytest.raises(sc.InputError):

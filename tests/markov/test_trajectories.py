@@ -29,13 +29,19 @@ def test_golden_plug_in_bound():
         sc.holdout(losses, dependence=markov.from_trajectory(losses))
 
 
-@given(st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=9), min_size=1), st.integers(1, 3), st.integers(1, 7))
+@given(
+    st.lists(st.lists(st.integers(0, 2), min_size=1, max_size=9), min_size=1),
+    st.integers(1, 3),
+    st.integers(1, 7),
+)
 def test_counts_never_cross_a_join(paths, length, block):
     paths = [[0, 1, 2, 0, 1], *paths]
     path = Labels(("0", "1", "2"), np.concatenate(paths).astype(np.uint8))
     fit = TrajectoryFit(path, np.cumsum([0, *map(len, paths[:-1])]), 1)
     expected = [
-        int("".join(map(str, p[i : i + length])), 3) for p in paths for i in range(len(p) - length + 1)
+        int("".join(map(str, p[i : i + length])), 3)
+        for p in paths
+        for i in range(len(p) - length + 1)
     ]
     assert np.concatenate(list(fit._words(length, block))).tolist() == expected
 
@@ -43,7 +49,9 @@ def test_counts_never_cross_a_join(paths, length, block):
 def test_text_states_lists_and_groups_agree():
     lists = markov.from_trajectory([["a", "a", "b", "a"], ["b", "b", "a"]])
     grouped = markov.from_trajectory(list("ababbaa"), groups=[1, 2, 1, 2, 1, 2, 1])
-    assert lists.source.fit.counts.tolist() == grouped.source.fit.counts.tolist() == [[1, 1], [2, 1]]
+    assert (
+        lists.source.fit.counts.tolist() == grouped.source.fit.counts.tolist() == [[1, 1], [2, 1]]
+    )
 
 
 def test_states_without_exit_or_data_are_reported():
@@ -65,7 +73,9 @@ def test_limits_hold_on_random_chains():
     for _ in range(40):
         truth = markov.from_kernel(random_kernel(rng, rng.integers(2, 5)))
         states = range(len(truth.source.states))
-        limits = markov.from_trajectory(truth.simulate(8000, seed=rng), states=states).source.fit.limits()
+        limits = markov.from_trajectory(
+            truth.simulate(8000, seed=rng), states=states
+        ).source.fit.limits()
         failures += any(limits.dbar(t) < truth.source.dbar(t) - 1e-12 for t in range(1, 30))
         failures += limits.pseudo_spectral_gap > truth.source.pseudo_spectral_gap
         failures += limits.absolute_gap > truth.source.absolute_gap
@@ -105,7 +115,9 @@ def test_fitted_bounds_cover_where_the_binomial_one_fails(truth, order, loss, ri
 def test_the_check_refuses_hidden_regimes_and_passes_true_chains():
     def rejected(name, order=1):
         paths = (PROCESSES[name].simulate(50_000, np.random.default_rng(s)) for s in range(25))
-        return sum(markov.from_trajectory(p, order=order).source.fit.rejection is not None for p in paths)
+        return sum(
+            markov.from_trajectory(p, order=order).source.fit.rejection is not None for p in paths
+        )
 
     assert rejected("regime_21") == rejected("regime_05") == rejected("order3_05") == 25
     assert_covers(rejected("mk100_05") + rejected("iid_01") + rejected("mk10_20", 2), 75, 0.02)

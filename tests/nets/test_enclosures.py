@@ -58,7 +58,15 @@ def nets_in(net, cell, rng):
 def test_nets_in_the_cell_stay_inside(seed, layers, readout, head, outputs, embed, step, steps):
     rng = np.random.default_rng(seed)
     embed, readout, steps = (embed, readout, steps) if layers else (False, "final", 1)
-    net = random_net(rng, layers, outputs=outputs, embed=embed, steps=steps, readout=readout, activations=tuple(head))
+    net = random_net(
+        rng,
+        layers,
+        outputs=outputs,
+        embed=embed,
+        steps=steps,
+        readout=readout,
+        activations=tuple(head),
+    )
     if layers and seed % 2:
         start = rng.uniform(-1, 1, 3).astype(np.float32)
         net = replace(net, weights={**net.weights, "rnn.h0_l0": start})
@@ -67,7 +75,9 @@ def test_nets_in_the_cell_stay_inside(seed, layers, readout, head, outputs, embe
     batch = batch_of(x, rng.integers(max(2, outputs), size=6), lengths)
     cell = Cell.around(net, {name: min(95, step + int(rng.integers(4))) for name in net.weights})
     with np.errstate(all="ignore"):
-        hulls = [walk.features(net, ops, batch).hull for ops in (Intervals(cell), AffineForms(net, cell))]
+        hulls = [
+            walk.features(net, ops, batch).hull for ops in (Intervals(cell), AffineForms(net, cell))
+        ]
         least = np.fmax(interval_margins(net, cell, batch), affine_margins(net, cell, batch))
         for weights in (net.weights, *nets_in(net, cell, rng)):
             values = walk.features(net, Points(weights), batch)
@@ -80,7 +90,10 @@ def test_affine_forms_are_tight_at_the_worst_corner(cell):
     """Random corners use little of the allowance; the one along the gradient uses nearly all."""
     rng = np.random.default_rng(0)
     net = random_net(rng, [{"cell": cell}], outputs=2)
-    batch, box = batch_of(rng.normal(size=(1, 12, 3)).astype("f4"), [0]), Cell.around(net, dict.fromkeys(net.weights, 48))
+    batch, box = (
+        batch_of(rng.normal(size=(1, 12, 3)).astype("f4"), [0]),
+        Cell.around(net, dict.fromkeys(net.weights, 48)),
+    )
 
     def margin(weights):
         return margins_of(Points(weights).scores(net, batch), batch.y)[0]
@@ -92,13 +105,21 @@ def test_affine_forms_are_tight_at_the_worst_corner(cell):
             moved[index] += 1e-6
             slope = margin({**box.centre, name: moved}) - margin(box.centre)
             worst[name][index] -= np.sign(slope) * box.radius[name]
-    drop, allowed = (margin(box.centre) - m for m in (margin(worst), affine_margins(net, box, batch)[0]))
-    assert 0.8 * allowed < drop <= allowed < margin(box.centre) - interval_margins(net, box, batch)[0]
+    drop, allowed = (
+        margin(box.centre) - m for m in (margin(worst), affine_margins(net, box, batch)[0])
+    )
+    assert (
+        0.8 * allowed < drop <= allowed < margin(box.centre) - interval_margins(net, box, batch)[0]
+    )
 
 
 @pytest.mark.parametrize(
     ("srn", "rounding", "expected"),
-    [(NET_B, REAL_ARITHMETIC, 4.241013), (NET_B, FLOAT32, 4.241006), (NET_A, REAL_ARITHMETIC, -1.360490)],
+    [
+        (NET_B, REAL_ARITHMETIC, 4.241013),
+        (NET_B, FLOAT32, 4.241006),
+        (NET_A, REAL_ARITHMETIC, -1.360490),
+    ],
 )
 def test_golden_margins(srn, rounding, expected):
     net = srn.to_net()
@@ -108,9 +129,17 @@ def test_golden_margins(srn, rounding, expected):
 
 
 def scalar_net(activation, **values):
-    net = random_net(np.random.default_rng(0), [{"cell": "rnn", "activation": activation}], inputs=1, size=1, outputs=1)
+    net = random_net(
+        np.random.default_rng(0),
+        [{"cell": "rnn", "activation": activation}],
+        inputs=1,
+        size=1,
+        outputs=1,
+    )
     values = {f"rnn.{name}_l0": value for name, value in values.items()} | {"fc.weight": 1}
-    return replace(net, weights={k: np.full_like(w, values.get(k, 0)) for k, w in net.weights.items()})
+    return replace(
+        net, weights={k: np.full_like(w, values.get(k, 0)) for k, w in net.weights.items()}
+    )
 
 
 def test_rounding_covers_two_biases_that_cancel():
@@ -121,7 +150,10 @@ def test_rounding_covers_two_biases_that_cancel():
 
 
 def test_rounding_grows_with_a_relu_state():
-    net, batch = scalar_net("relu", weight_ih=0.1, weight_hh=1), batch_of(np.ones((1, 10_000, 1)), [0])
+    net, batch = (
+        scalar_net("relu", weight_ih=0.1, weight_hh=1),
+        batch_of(np.ones((1, 10_000, 1)), [0]),
+    )
     box = walk.features(net, Intervals(Cell.point(net)), batch)
     assert 0.01 < abs(walk.features(net, Points(net.weights), batch) - box.middle) <= box.radius
 

@@ -15,9 +15,18 @@ GRU = [{"cell": "gru"}]
 @pytest.mark.parametrize("readout", ["final", "last", "mean"])
 def test_rows_ignore_neighbours_padding_and_block_size(readout, monkeypatch):
     rng = np.random.default_rng(0)
-    net = random_net(rng, [{"cell": "lstm", "bidirectional": True}, *GRU][:: 1 if readout == "mean" else -1], readout=readout)
+    net = random_net(
+        rng,
+        [{"cell": "lstm", "bidirectional": True}, *GRU][:: 1 if readout == "mean" else -1],
+        readout=readout,
+    )
     x, lengths = rng.normal(size=(30, 6, 3)), rng.integers(0, 7, 30)
-    alone = np.vstack([net.scores([row[:n]] if n else np.ones((1, 1, 3)), lengths=[n]) for row, n in zip(x, lengths, strict=True)])
+    alone = np.vstack(
+        [
+            net.scores([row[:n]] if n else np.ones((1, 1, 3)), lengths=[n])
+            for row, n in zip(x, lengths, strict=True)
+        ]
+    )
     x[np.arange(6) >= lengths[:, None]] = np.nan
     assert net.scores(x, lengths=lengths) == pytest.approx(alone, abs=1e-5)
     monkeypatch.setattr(Net, "batch_rows", 4)
@@ -34,7 +43,9 @@ def test_symbols_strings_and_one_hot_agree():
 def test_ties_and_overflow_are_errors():
     net = random_net(np.random.default_rng(2), [{"cell": "rnn", "activation": "relu"}])
     for scale, x in ((0, np.ones((2, 3, 3))), (1e20, np.full((2, 9, 3), 1e30))):
-        broken = replace(net, weights={k: np.abs(w) * np.float32(scale) for k, w in net.weights.items()})
+        broken = replace(
+            net, weights={k: np.abs(w) * np.float32(scale) for k, w in net.weights.items()}
+        )
         assert broken.errors(sample_of(broken, x, [0, 1])).all()
 
 
@@ -78,9 +89,20 @@ def test_narrow_draws_give_the_mean_net():
 def test_each_row_keeps_its_own_draw_for_all_its_steps():
     # A ReLU unit that sums its input weight over T steps has variance T^2 under one draw, but
     # only T if the weight were drawn again at each step.
-    net = random_net(np.random.default_rng(6), [{"cell": "rnn", "activation": "relu"}], inputs=1, size=1, outputs=1)
+    net = random_net(
+        np.random.default_rng(6),
+        [{"cell": "rnn", "activation": "relu"}],
+        inputs=1,
+        size=1,
+        outputs=1,
+    )
     values = {"rnn.weight_ih_l0": 10, "rnn.weight_hh_l0": 1, "fc.weight": 1}
-    model = randomised(replace(net, weights={k: np.full_like(w, values.get(k, 0)) for k, w in net.weights.items()}), 1e-9)
+    model = randomised(
+        replace(
+            net, weights={k: np.full_like(w, values.get(k, 0)) for k, w in net.weights.items()}
+        ),
+        1e-9,
+    )
     model.spread["rnn.weight_ih_l0"][:] = 1
     scores = model.scores(np.ones((4000, 9, 1)))[:, 0]
     assert scores.std() == pytest.approx(9, rel=0.05) and len(np.unique(scores)) > 3950

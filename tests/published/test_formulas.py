@@ -24,7 +24,9 @@ def terms(value, *names):
 
 def test_golden_recurrent_values():
     assert np.arctanh(NET_A.outputs(GOLDEN_WORD))[0] == golden([1.31770, -0.681212])
-    assert [mitarchuk.C0, NET_A.recurrent_norm, NET_B.squared_norm] == golden([0.00826093, 0.512948, 111.56])
+    assert [mitarchuk.C0, NET_A.recurrent_norm, NET_B.squared_norm] == golden(
+        [0.00826093, 0.512948, 111.56]
+    )
     assert terms(mitarchuk.stable(setting(NET_A)), "C", "G") == golden([2.05317, 6.99691, 205.939])
     saturated = mitarchuk.saturated(setting(NET_B), beta=0.99)
     assert terms(saturated, "z", "Delta", "Nabla", "C", "E", "G") == golden(

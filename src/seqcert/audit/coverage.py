@@ -81,6 +81,14 @@ class Audit(Record):
         return "\n".join([title, "", *lines, "", paragraph(LEGEND)])
 
 
+def _published_margin(process: Process, steps: int, confidence: float) -> float | None:
+    """For one fixed +-1 function, whose Rademacher average is at most 1 / sqrt(n)."""
+    if process.mixing is None:
+        return None
+    setting = chain_setting(process.mixing, steps, confidence)
+    return truong.theorem_2(setting, [1.0], rademacher=steps**-0.5).value
+
+
 @dataclass(frozen=True, eq=False)
 class _Trial:
     process: Process
@@ -88,6 +96,7 @@ class _Trial:
     confidence: float
     seed: int
     extra: Mapping[str, Method]
+    published_margin: float | None
 
     @cached_property
     def _limiters(self) -> dict[str, Limiter]:
@@ -96,14 +105,6 @@ class _Trial:
         if mixing is not None:
             limiters["proved"] = Limiter(mixing, allowance(mixing, self.steps, alpha))
         return limiters | {"independent": Limiter(Independent(), Allowance(alpha, {}))}
-
-    @cached_property
-    def _published_margin(self) -> float | None:
-        """One fixed +-1 function, whose Rademacher average is at most 1 / sqrt(n)."""
-        if self.process.mixing is None:
-            return None
-        setting = chain_setting(self.process.mixing, self.steps, self.confidence)
-        return truong.theorem_2(setting, [1.0], rademacher=self.steps**-0.5).value
 
     def outcomes(self, runs: range) -> list[dict[str, float]]:
         """Each run has its own seed, so the split of the work cannot matter."""
@@ -115,8 +116,8 @@ class _Trial:
                 bounds = {
                     name: limiter.upper(stream).value() for name, limiter in self._limiters.items()
                 }
-                if self._published_margin is not None:
-                    bounds["published"] = min(1.0, stream.mean + self._published_margin)
+                if self.published_margin is not None:
+                    bounds["published"] = min(1.0, stream.mean + self.published_margin)
                 bounds |= {name: method(stream.losses) for name, method in self.extra.items()}
                 results.append({"": stream.mean, **bounds})
         return results
@@ -163,8 +164,9 @@ def run(
     steps, runs = check_count("steps", steps, FEWEST_ROWS), check_count("runs", runs)
     limits.ROWS.check(steps, "A simulated stream")
     failure_probability(confidence)
+    check_count("The seed", seed, 0)
     trials = [
-        _Trial(p, steps, confidence, check_count("The seed", seed, 0), methods or {})
+        _Trial(p, steps, confidence, seed, methods or {}, _published_margin(p, steps, confidence))
         for p in chosen
     ]
     parts = [

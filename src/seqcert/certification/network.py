@@ -40,8 +40,8 @@ def sample_for(model: Classifier, x: Any, y: Any = None, lengths: Any = None) ->
 def _best_outcome(task: Task, methods: list[str]) -> tuple[str, Outcome, dict[str, float | None]]:
     outcomes: dict[str, Outcome] = {}
     for name in methods:
-        # A skipped method's share is lost, so skipping is always safe. A cell cannot beat a
-        # short automaton, nor the lattice point at its own centre.
+        # A skipped method's share is lost, so skipping is always safe. A cell is slow, and is
+        # no match for a short automaton or for a net that was trained on a lattice.
         if name == "cell" and any(
             known == "lattice" or sum(outcome.rule.nats.values()) < _CHEAP_CODE
             for known, outcome in outcomes.items()

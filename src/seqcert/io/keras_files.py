@@ -91,7 +91,7 @@ class _Builder:
     mask_value: float | None = None
 
     def activation(self, name: Any) -> Any:
-        if name in ("hard_sigmoid",):
+        if name == "hard_sigmoid":
             if self.major is None:
                 raise InputError(
                     "The model uses hard_sigmoid, whose slope changed in Keras 3, and the file "
@@ -140,6 +140,11 @@ class _Builder:
             other = layer["config"].get("backward_layer") or inner
             if self._direction(other["class_name"], other["config"], arrays[half:], True) != spec:
                 return False
+        if self.mask_value is not None and config.get("return_sequences"):
+            raise unknown_layer(
+                f"a mask that passes through '{config['name']}' to later layers, which Keras "
+                "releases treat differently"
+            )
         self.recurrent.append(spec.model_copy(update={"bidirectional": both}))
         self.readout = None if config.get("return_sequences") else "final"
         return not config.get("return_state")
@@ -160,7 +165,7 @@ class _Builder:
             self.mask_value = 0.0 if config.get("mask_zero") else None
         elif kind in (*_CELLS, "Bidirectional") and self.readout is None and not self.dense:
             return self._add_recurrent(layer, arrays)
-        elif kind == "Flatten" and self.mask_value is None:
+        elif kind == "Flatten":
             self.readout = "all" if sequence else self.readout
         elif kind == "GlobalAveragePooling1D" and sequence:
             self.readout = "mean"

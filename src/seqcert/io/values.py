@@ -109,10 +109,12 @@ def _readings(cells: pl.Series) -> dict[str, pl.Series]:
     if text.str.contains(r"^[0-9]{1,2}:[0-9]{2}").all():
         text = "1970 01 01 " + text
     text = text.str.replace(r"^([0-9]{4})[-/]([0-9]{2})$", "$1 $2 01")
-    full_years = text.str.contains(r"^[^:]*[0-9]{4}").all()
+    full_years = text.str.contains(r"^[^:]*[0-9]{4}").sum() >= len(text) / 2
     orders = _DAY_ORDERS if full_years else _SHORT_YEARS
     unambiguous = [day + clock for day, clock in product(orders["year first"], _CLOCKS)]
     year_first = text.str.contains(r"^[0-9]{4}|[A-Za-z]{3}")
+    # A four-digit format would take '24' for the year 24.
+    text = text.set(text.str.contains(r"^[^:]*[0-9]{4}") != full_years, "")
     readings = {}
     for order in ("day first", "month first"):
         formats = [day + clock for day, clock in product(orders[order], _CLOCKS)]

@@ -31,7 +31,7 @@ PriorKind = Literal["learned", "data-free"]
 _ANY_MODEL = ("gru", "rnn", "lstm", "mlp")
 # The models that each recipe takes (the first is its default), and its usual restarts.
 RECIPES: dict[str, tuple[tuple[str, ...], int]] = {
-    "saturated": (("rnn",), 24),
+    "saturated": (("rnn",), 16),
     "stable": (("rnn",), 4),
     "quantised": (_ANY_MODEL, 4),
     "stochastic": (_ANY_MODEL, 1),

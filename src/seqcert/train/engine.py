@@ -72,7 +72,7 @@ class Feed:
 def initial_weights(blank: Net, members: int, device: str) -> Weights:
     weights = {}
     for name, values in blank.weights.items():
-        if name != SECOND_BIAS:
+        if name not in (SECOND_BIAS, "rnn.h0_l0"):
             matrix = blank.weights[name.replace("bias", "weight")]
             fan = blank.directions[0].size if name.startswith("rnn.") else matrix.shape[1]
             uniform = 2 * torch.rand(members, *values.shape) - 1

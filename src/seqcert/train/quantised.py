@@ -19,9 +19,11 @@ from seqcert.train import engine
 from seqcert.train.job import Job, scaling_for
 
 _BATCH = 256
-_LOSS_CAP = 3.0
-_PRICE = 2.0  # of a nat per row, in units of that loss
-_NOISE = (0.45, 0.2)  # in steps, for the first and the last restart
+# Only the order of the scores matters. Scaling them in training keeps the last layer's weights,
+# and so its step, within the grid.
+_SHARPNESS = 5.0
+_PRICE = 2.5  # of a nat per row, in units of cross-entropy
+_NOISE = (0.5, 0.4)  # in steps, for the first and the last restart
 _FREEZING_ROUNDS = 40
 _SEARCH_ROWS = 20_000
 _SEARCH_WORK = 8e10  # weights times rows times steps, over all moves
@@ -65,9 +67,8 @@ class _Candidates:
             power = (weight / step).square().flatten(1).mean(1)
             nats = nats + weight[0].numel() / 2 * torch.log1p(2 * math.pi * math.e * power)
         rows = self.feed.batch(_BATCH)
-        entropy = engine.cross_entropy(engine.forward(self.blank, noisy, rows), rows[2])
-        # Capping the loss stops the net from spending nats on rows that it cannot get right.
-        fit = (-_LOSS_CAP * (-entropy / _LOSS_CAP).expm1()).mean(1)
+        scores = _SHARPNESS * engine.forward(self.blank, noisy, rows)
+        fit = engine.cross_entropy(scores, rows[2]).mean(1)
         return fit + price * self.price * nats
 
     def learn_under_noise(self) -> None:
@@ -176,7 +177,7 @@ def _anneal(blank: Net, job: Job, lattice: Lattice, start: dict[str, Array]) -> 
         for i in range(j.size)
     ]
     work = blank.size * max(1, int(sample.lengths.sum()))
-    moves = job.steps(min(20 * len(places), _SEARCH_WORK / work))
+    moves = job.steps(min(12 * len(places), _SEARCH_WORK / work))
     current = best = score()
     kept = start
     for move in tracked(range(moves), "Searching the integers", moves):

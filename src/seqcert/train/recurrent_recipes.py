@@ -52,11 +52,15 @@ class _Population:
         tensors, steps = self.weights.values(), self.job.steps(steps)
         return engine.descend(tensors, loss, steps, rate, stage, decay=decay, members=self.members)
 
-    def fitted(self) -> int:
-        """How many members make no error on a check set."""
+    def errors(self) -> Tensor:
+        """Each member's error on a check set."""
         with torch.no_grad():
             scores = engine.forward(self.blank, self.weights, self._check)
-        return int((scores.argmax(1) == self._check[2]).all(1).sum())
+        return (scores.argmax(1) != self._check[2]).float().mean(1)
+
+    def learned_nothing(self) -> bool:
+        guessing = 1 - self._check[2].bincount().max() / _CHECK_ROWS
+        return bool(self.errors().min() > 0.9 * guessing > 0)
 
     def nets(self) -> list[Net]:
         return [
@@ -100,8 +104,10 @@ def saturated(blank: Net, job: Job) -> Net:
 
     def train(population: _Population) -> None:
         for step in population.descend(population.fit_loss, 6000, lambda _: 0.005, "Fitting"):
-            if step % _CHECK_EVERY == 0 and 2 * population.fitted() >= population.members:
+            if step % _CHECK_EVERY == 0 and population.errors().median() == 0:
                 break
+        if population.learned_nothing():
+            return
         loss = population.saturating_loss
         engine.finish(
             population.descend(loss, 3000, lambda p: 0.01 * _last_fifth_to_zero(p), "Saturating")
