@@ -60,3 +60,8 @@ def test_the_user_settles_letter_case():
 
 def test_shifted_class_numbers_are_pointed_out():
     assert "unmatched_labels" in codes(sc.holdout(y_true=[1, 2], y_pred=[0, 1], dependence=IID))
+
+
+def test_near_misses_in_spelling_are_pointed_out():
+    result = sc.holdout(y_true=["walk.", "walk"], y_pred=["walk", "walk"], dependence=IID)
+    assert result.empirical == 0.5 and "similar_labels" in codes(result)

@@ -1,12 +1,13 @@
 """Conversions and fingerprints of users' arrays."""
 
 import hashlib
+import zlib
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seqcert.errors import InputError
+from seqcert.errors import InputError, check_count
 
 Array = NDArray[Any]
 CHUNK = 1 << 20  # values handled at once by passes that would otherwise copy a whole array
@@ -53,6 +54,15 @@ def frozen(values: Any, dtype: Any = None) -> Array:
     array = np.array(values, dtype=dtype, order="C")
     array.flags.writeable = False
     return array
+
+
+def generator(seed: int, purpose: str, *keys: int) -> np.random.Generator:
+    """A stream of its own for each purpose, unrelated to `default_rng(seed)`.
+
+    Bounds need their draws to be independent of the data, which users may make from the same seed.
+    """
+    key = (zlib.crc32(purpose.encode()), *keys)
+    return np.random.default_rng(np.random.SeedSequence(check_count("The seed", seed, 0), spawn_key=key))
 
 
 class Fingerprint:

@@ -152,6 +152,16 @@ def _variants(names: Iterable[str]) -> set[frozenset[str]]:
     return {frozenset(group) for group in groups.values() if len(group) > 1}
 
 
+def lookalikes(names: Iterable[str]) -> list[str]:
+    """Distinct labels that differ only in punctuation or in the width of their letters."""
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        key = re.sub(r"[\s._!?'\"*`]", "", unicodedata.normalize("NFKC", name).casefold())
+        if len(key) > 1 and any(map(str.isalpha, key)):
+            groups.setdefault(key, []).append(name)
+    return [repr(name) for group in groups.values() if len(group) > 1 for name in group]
+
+
 def align(truth: Labels, *predictions: Labels, spelling: str = "auto") -> list[Labels]:
     """Put true and predicted labels on one list of classes, or say why that is unclear."""
     check_choice("spelling", spelling, SPELLINGS)

@@ -184,6 +184,8 @@ def test_claimed_sizes_are_refused_before_allocating(write, monkeypatch):
         ("0,1\n0.9,0.1\n0.2,0.8\n", ["0", "1"]),
         ("a,0.9,0.1\nb,0.2,0.8\n", ["a", "b"]),
         ("Weather\n\n;b;a\na;0,1;0,9\nb;0,8;0,2\n", ["a", "b"]),
+        ("b,from,a,note\n0.1,a,0.9,x\n0.8,b,0.2,y\n", ["a", "b"]),
+        (",1,2,All\n1,0.9,0.1,1\n2,0.2,0.8,1\nAll,1.1,0.9,2\n", ["1", "2"]),
         ("from,1,2\n1,0.9,0.1\n2,0.2,0.8\n", ["1", "2"]),
         ('"a","b"\n"a",0.9,0.1\n"b",0.2,0.8\n', ["a", "b"]),
         (written(lambda f: np.save(f, U)), None),

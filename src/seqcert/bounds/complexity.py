@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy import special
 
-from seqcert.arrays import Array, as_floats
+from seqcert.arrays import Array, as_floats, generator
 from seqcert.errors import InputError, check_choice, check_count, check_fraction
 from seqcert.labels import Labels
 
@@ -81,7 +81,7 @@ def _monte_carlo(
     """An exact supremum under random multipliers, plus its concentration term."""
     check_choice("multipliers", multipliers, ("rademacher", "gaussian"))
     check_fraction("The failure probability", failure_probability)
-    rng, length = np.random.default_rng(seed), strands.shape[1]
+    rng, length = generator(seed, "multipliers"), strands.shape[1]
     total = 0.0
     for _ in range(check_count("draws", draws)):
         for strand in strands:

@@ -82,7 +82,7 @@ def facts(certificate: "Certificate") -> list[tuple[str, str]]:
         rows.append(("Cost of the fit", f"{sum(terms['nats'].values()):,.1f} nats"))
     if len(context.methods) > 1:
         tried = (
-            f"{k} {'(no bound)' if v is None else at_most(v)}" for k, v in context.methods.items()
+            f"{k} {'(not used)' if v is None else at_most(v)}" for k, v in context.methods.items()
         )
         rows.append(("Methods sharing the risk", ", ".join(tried)))
     return rows

@@ -146,6 +146,9 @@ def holdout(
     assumptions, notices = ([], []) if dependence is None else examine(stream, dependence)
     notices += _warnings(stream, limiter, upper.value() if upper else None)
     grouped = isinstance(dependence, Groups)
+    if isinstance(main, Binomial) and data.predicted is None:
+        statement = "The loss can only be 0 or 1, as it is in every row here."
+        assumptions.append(Assumption(code="binary_loss", statement=statement))
     if isinstance(upper, Betting) and abs(upper.mean - stream.mean) > 0.1 * stream.mean:
         message = (
             f"Groups count equally, and their mean error is {upper.mean:.2%} against "

@@ -11,7 +11,7 @@ from seqcert.arrays import CHUNK, Array, Fingerprint, as_floats, as_vector
 from seqcert.bounds.spectrum import Stream, persistence
 from seqcert.certificate import Notice
 from seqcert.errors import InputError, listing
-from seqcert.labels import Labels, align, count_codes
+from seqcert.labels import Labels, align, count_codes, lookalikes
 
 
 def unit_losses(values: Any, name: str) -> Array:
@@ -76,6 +76,9 @@ class Losses:
                 "columns name the classes alike."
             )
             notices.append(Notice(code="unmatched_labels", message=message))
+        if similar := lookalikes(truth.names):
+            message = f"These labels look alike but count as different: {listing(similar)}."
+            notices.append(Notice(code="similar_labels", message=message))
         theirs = other[0].codes != truth.codes if other else None
         return cls(predicted.codes != truth.codes, theirs, truth, predicted.codes, tuple(notices))
 

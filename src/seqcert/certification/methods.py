@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
-from seqcert.arrays import Array
+from seqcert.arrays import Array, generator
 from seqcert.automata.proof import Proof, reads_forward, verify
 from seqcert.automata.search import GaveUp, find_proof
 from seqcert.blocks import showing, tracked
@@ -212,7 +212,7 @@ def _pac_bayes(task: Task) -> Outcome:
         raise NotApplicable("The stream is too short for how slowly it mixes.")
     size = sum(values.size for values in model.centre.values())
     repeats = math.ceil(min(task.draws, _DRAW_WORK / size) / len(rows))
-    rng, wrong, kept = np.random.default_rng(task.seed), 0, task.sample.take(layout.rows)
+    rng, wrong, kept = generator(task.seed, "rows"), 0, task.sample.take(layout.rows)
     for repeat in tracked(range(1, repeats + 1), "Drawing weights", repeats):
         if layout.row_weights is not None:  # a uniform group, then a uniform row of it
             kept = task.sample.take(rng.choice(rows, len(rows), p=layout.row_weights / len(rows)))

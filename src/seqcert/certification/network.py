@@ -205,8 +205,7 @@ def certify_sample(
             model, sample, dependence, own, share, seed, check_count("draws", draws), evidence
         )
         certificate = _from_training(task, methods, confidence, candidates)
-    unordered = isinstance(dependence, Independent) or dependence is None
-    return _with_model(certificate, model, sample, seed, unordered)
+    return _with_model(certificate, model, sample, seed, isinstance(dependence, Independent))
 
 
 def certify(

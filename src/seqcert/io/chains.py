@@ -19,6 +19,7 @@ from seqcert.io.source import Source
 from seqcert.io.table import Table, read_grid, read_table
 from seqcert.labels import Labels, canonical
 
+_TOTALS = ("total", "totals", "grand total", "sum", "all")
 _SPARSE_KEYS = {"format", "shape", "data"}
 
 
@@ -64,12 +65,31 @@ def _cells(source: Source) -> tuple[list[list[str]], bool]:
     return [row[:width] for row in rows], grid.separator == ";"
 
 
+def _matched_by_name(rows: list[list[str]]) -> list[list[str]]:
+    """Without totals and, if a column of text names other columns, just those in its order."""
+    if len(rows) > 2 and canonical(rows[-1][0]) in _TOTALS:
+        rows = rows[:-1]
+    header, body = [canonical(name) for name in rows[0]], rows[1:]
+    if not body or any(len(row) != len(header) for row in body):
+        return rows
+    for place in range(len(header)):
+        if not is_number(body[0][place]):
+            others = {name: i for i, name in enumerate(header) if i != place}
+            names = [canonical(row[place]) for row in body]
+            spare = (i for name, i in others.items() if name not in (*names, *_TOTALS))
+            # A spare column of numbers could be a state whose row is missing.
+            if set(names) <= set(others) and not any(is_number(body[0][i]) for i in spare):
+                return [[row[i] for i in (place, *map(others.__getitem__, names))] for row in rows]
+    return [row[:-1] for row in rows] if header[-1] in _TOTALS else rows
+
+
 def read_matrix(path: PathLike) -> tuple[Array, list[str] | None]:
     """A square matrix, and its states if a header row or a first column names them."""
     source = Source.open(path)
     if is_numpy(source):
         return _from_numpy(source), None
     rows, decimal_comma = _cells(source)
+    rows = _matched_by_name(rows)
     width = len(rows[-1])
     titled = len(rows) > 1 and (
         not all(map(is_number, rows[0][1:]))

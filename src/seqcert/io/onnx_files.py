@@ -123,9 +123,9 @@ class _Run:
             and not self.deciding
         ):
             matrix = inputs[1] if options.get("transB") else inputs[1].T
-            self.dense.append({"weight": options.get("alpha", 1) * matrix})
+            self.dense.append({"weight": matrix})
             if len(inputs) > 2 and inputs[2] is not None:
-                self.dense[-1]["bias"] = options.get("beta", 1) * inputs[2].ravel()
+                self.dense[-1]["bias"] = inputs[2].ravel()
             self.activations.append("none")
             self.logits = self.values[node.output[0]]
         elif kind == "Add" and sum(live) == 1 and open_layer and "bias" not in self.dense[-1]:

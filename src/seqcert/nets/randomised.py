@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from seqcert.arrays import Array, Fingerprint
+from seqcert.arrays import Array, Fingerprint, generator
 from seqcert.errors import InputError
 from seqcert.nets.classifier import Classifier
 from seqcert.nets.lattice import Scaling
@@ -121,7 +121,7 @@ class RandomisedNet(Randomised):
 
 
 def _scores(net: RandomisedNet, key: tuple[int, int], batch: Batch) -> Array:
-    rng = np.random.default_rng([*key, batch.number])
+    rng = generator(key[0], "weights", key[1], batch.number)
     weights = {}
     for name, mean in net.mean.weights.items():
         drawn = rng.standard_normal((*mean.shape, len(batch.lengths)), mean.dtype)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from seqcert.arrays import Array
+from seqcert.arrays import Array, generator
 from seqcert.blocks import workers
 from seqcert.bounds import occam
 from seqcert.certificate import Assumption, Certificate, Notice
@@ -138,7 +138,7 @@ def fit(
         hidden = 16 if kind == "mlp" else 32 if seen is not None else 8 if kind == "rnn" else 6
     blank = blank_net(data, kind, check_count("hidden", hidden), classes, symbols)
     if initial_state == "random":
-        corner = np.random.default_rng([seed, 3]).choice([-1, 1], hidden).astype(np.float32)
+        corner = generator(seed, "initial state").choice([-1, 1], hidden).astype(np.float32)
         blank = replace(blank, weights={**blank.weights, "rnn.h0_l0": corner})
     if not job.layout.count or job.layout.operator_norm >= 1:
         raise NotApplicable("The stream is too short for how slowly it mixes. It needs more rows.")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from seqcert.arrays import Array
+from seqcert.arrays import Array, generator
 from seqcert.bounds import occam
 from seqcert.dependence import Dependence, Groups, Mixing
 from seqcert.errors import InputError
@@ -86,7 +86,7 @@ class Job:
 
     def prior_rows(self, share: float) -> Array:
         """A mask that is chosen without looking at the data."""
-        rows, rng = len(self.sample), np.random.default_rng([self.seed, 1])
+        rows, rng = len(self.sample), generator(self.seed, "prior rows")
         if isinstance(self.dependence, Groups):
             groups = len(self.dependence.sizes)
             return (rng.permutation(groups) < max(1, int(share * groups)))[self.dependence.codes]

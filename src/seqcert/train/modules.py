@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seqcert.arrays import Array
+from seqcert.arrays import Array, generator
 from seqcert.blocks import tracked
 from seqcert.errors import InputError
 from seqcert.nets.randomised import Randomised
@@ -105,7 +105,7 @@ class RandomisedModule(Randomised):
         return self._runner.sample(data)
 
     def run(self, sample: Sample, seed: int = 0, repeat: int = 0) -> Array:
-        rng, parts = np.random.default_rng([seed, repeat]), []
+        rng, parts = generator(seed, "weights", repeat), []
         size = max(1, _DRAWN_VALUES // sum(values.size for values in self._mean.values()))
         starts = range(0, len(sample), size)
         for start in tracked(starts, "Drawing weights", len(starts)):

@@ -1,0 +1,50 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# These pin OpenBLAS to an old kernel, which would distort the ratios.
+BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE ORT_DISABLE_TELEMETRY=1 $(BIN)/python
+
+.PHONY: demo test lint bench bench-all schema package
+
+demo: $(VENV)/.core
+	$(BIN)/seqcert demo
+
+test: $(VENV)/.dev
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.bench
+	$(BENCH) benchmarks/speed.py
+
+bench-all: bench
+	for name in scale coverage automata training; do $(BENCH) benchmarks/$$name.py || exit; done
+
+schema: $(VENV)/.core
+	$(BIN)/python -c "import json; from seqcert.certification.recheck import certificate_schema as s; \
+	print(json.dumps(s(), indent=1))" > docs/certificate.schema.json
+
+# A wheel and a git URL must each install, without torch, and run outside the checkout.
+package: $(VENV)/.dev
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; \
+	$(BIN)/python -m build --wheel --outdir "$$scratch" . >/dev/null; \
+	$(PYTHON) -m venv "$$scratch/env"; cd "$$scratch"; \
+	env/bin/pip install -q ./*.whl; env/bin/seqcert demo >/dev/null; \
+	if env/bin/pip show -q torch 2>/dev/null; then echo "torch was installed"; exit 1; fi; \
+	env/bin/pip install -q --no-deps --force-reinstall "git+file://$(CURDIR)"; \
+	env/bin/seqcert check seqcert-demo/network.json
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e .
+	touch $@
+
+$(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e ".[$*]"
+	touch $@
