@@ -44,7 +44,8 @@ def run_parts(*parts):
     cpu = next((line.split(": ")[1] for line in lines if "model name" in line), platform.machine())
     core = os.environ.get("OPENBLAS_CORETYPE", "unset")
     print(
-        f"{cpu}, {os.cpu_count()} cores; Python {platform.python_version()}, NumPy {numpy.__version__}; OPENBLAS_CORETYPE {core}"
+        f"{cpu}, {os.cpu_count()} cores; Python {platform.python_version()}, "
+        f"NumPy {numpy.__version__}; OPENBLAS_CORETYPE {core}"
     )
     known = {part.__name__: part for part in parts}
     if unknown := set(sys.argv[1:]) - set(known):

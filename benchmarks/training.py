@@ -17,7 +17,7 @@ IID = sc.Independent()
 SETS = {
     "pendigits.csv": (6, 32, 1.0),
     "mlregtest_SP.4.2.1_Training.txt": (2, 8, 0.3),
-    "splice.csv": (4, 8, 0.3),
+    "splice.csv": (4, 8, 0.6),
     "surnames.csv": (4, 16, 0.3),
 }
 
@@ -77,7 +77,7 @@ def chain_task(steps, seed):
 
 
 def autoregressive_task(steps, seed):
-    """The sign of the next value from four lags. A state holds two values, so four states span a row."""
+    """The next value's sign from four lags. A state holds two values, so four span a row."""
     mixing = sc.markov.from_arma([1.2, -0.27])
     windows = np.lib.stride_tricks.sliding_window_view(mixing.simulate(steps + 4, seed=seed), 5)
     return windows[:, :4], (windows[:, 4] > 0).astype(int), mixing.windowed(4)

@@ -42,6 +42,5 @@ for name, source in SOURCES.items():
         effort=effort,
     )
     x, y = task(source, 5 * steps, seed=1)
-    print(
-        f"{name:<20}{np.mean(trained.model.predict(x) != y):>10.2%}{trained.certificate.bound:>9.2%}"
-    )
+    risk = np.mean(trained.model.predict(x) != y)
+    print(f"{name:<20}{risk:>10.2%}{trained.certificate.bound:>9.2%}")

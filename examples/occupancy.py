@@ -41,9 +41,8 @@ for minutes in times:
     )
     bounds.append(certificate.bound)
     doubt = any(warning.code == "dependence_contradicted" for warning in certificate.warnings)
-    print(
-        f"mixing time {minutes:>3} min: at most {certificate.bound:6.1%}{'  (the data contradict this)' * doubt}"
-    )
+    remark = "  (the data contradict this)" if doubt else ""
+    print(f"mixing time {minutes:>3} min: at most {certificate.bound:6.1%}{remark}")
 print("Days repeat, so no short mixing time is really true here: the bound is only as good as it.")
 figure, ax = pyplot.subplots(figsize=(6.5, 4.2), layout="constrained")
 ax.loglog(times, bounds, "o-", label="certificate from the training days")

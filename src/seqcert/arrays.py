@@ -62,7 +62,9 @@ def generator(seed: int, purpose: str, *keys: int) -> np.random.Generator:
     Bounds need their draws to be independent of the data, which users may make from the same seed.
     """
     key = (zlib.crc32(purpose.encode()), *keys)
-    return np.random.default_rng(np.random.SeedSequence(check_count("The seed", seed, 0), spawn_key=key))
+    return np.random.default_rng(
+        np.random.SeedSequence(check_count("The seed", seed, 0), spawn_key=key)
+    )
 
 
 class Fingerprint:

@@ -16,7 +16,7 @@ from seqcert.errors import InputError, check_choice, listing
 
 SPELLINGS = ("auto", "exact", "loose")
 MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "<na>", "nat", "null", "\\n"})
-_TRUTH_VALUES = {"true": "1", "false": "0", "yes": "1", "no": "0"}
+TRUTH_VALUES = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _NUMBER = re.compile(r"[+-]?([0-9]{1,40}[.,]?[0-9]{0,40}|[.,][0-9]{1,40})(e[+-]?[0-9]{1,3})?")
 
 
@@ -32,7 +32,7 @@ def canonical(name: str) -> str:
 def meaning(name: str) -> str:
     """`canonical`, with true/false and yes/no read as 1/0."""
     key = canonical(name)
-    return _TRUTH_VALUES.get(key, key)
+    return TRUTH_VALUES.get(key, key)
 
 
 def natural_order(name: str) -> tuple[Any, ...]:

@@ -30,5 +30,5 @@ CLASSES = Limit(100_000, "distinct labels", "Check that it holds classes, not id
 LENGTH = Limit(1_000_000, "steps in a sequence", "Cut the sequences into windows.")
 WEIGHTS = Limit(100_000_000, "weights", "Use `seqcert holdout` on the model's predictions.")
 UNPACKED = Limit(
-    8 << 30, "bytes when unpacked", "Use Parquet or an uncompressed .npz, which are read in parts."
+    4 << 30, "bytes when unpacked", "Use Parquet or an uncompressed .npz, which are read in parts."
 )

@@ -56,7 +56,7 @@ def test_tomita_languages_match_their_definitions(number):
 def test_accepted_words_are_uniform():
     words, labels = sample_words(tomita(4), 26_000, 4)
     counts = np.unique(words[labels == 1], axis=0, return_counts=True)[1]
-    assert len(counts) == 13 and 880 < counts.min() and counts.max() < 1120
+    assert len(counts) == 13 and counts.min() > 880 and counts.max() < 1120
 
 
 @given(st.integers(0, 10**6), st.integers(1, 6))

@@ -160,7 +160,7 @@ def test_margin_bounds_cover_tables_of_scores_and_random_weights(classes):
             np.outer(margins, [1, 1, 1, -1]), complexity, strands, classes=classes
         )
         assert flipped >= 0.35 and flipped == pytest.approx(values[-1] + 0.15, abs=0.01)
-    assert 0.2 <= min(values) and max(values) < 0.65
+    assert min(values) >= 0.2 and max(values) < 0.65
 
 
 def test_a_prior_from_a_prefix_needs_the_gap():

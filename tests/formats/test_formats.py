@@ -57,5 +57,5 @@ def test_the_stored_proof_verifies():
 def test_a_newer_version_asks_for_an_upgrade(name, load, tmp_path):
     start, rest = (HERE / name).read_bytes().split(b"format_version", 1)
     (tmp_path / name).write_bytes(start + b"format_version" + rest.replace(b"1", b"7", 1))
-    with pytest.raises(sc.InputError, match="version 7 is newer.*Upgrade"):
+    with pytest.raises(sc.InputError, match=r"version 7 is newer.*Upgrade"):
         load(tmp_path / name)

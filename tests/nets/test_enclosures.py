@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from seqcert.nets import walk
 from seqcert.nets.affine import AffineForms, affine_margins
 from seqcert.nets.classifier import margins_of
-from seqcert.nets.intervals import FLOAT32, REAL_ARITHMETIC, Cell, Intervals, interval_margins
+from seqcert.nets.intervals import FLOAT32, REAL_ARITHMETIC, Box, Cell, Intervals, interval_margins
 from seqcert.nets.points import Points
 
 from support import GOLDEN_WORD, NET_A, NET_B, golden, random_net
@@ -126,6 +126,15 @@ def test_golden_margins(srn, rounding, expected):
     cell = Cell.around(net, dict.fromkeys(net.weights, 12))
     margin = interval_margins(net, cell, batch_of(GOLDEN_WORD, [0]), rounding)[0]
     assert margin == (golden(expected) if expected < 0 else pytest.approx(expected, abs=6e-7))
+
+
+@given(*[st.floats(-5, 5), st.floats(0, 5)] * 2)
+def test_interval_products_are_exactly_the_range_of_the_corners(a, a_radius, b, b_radius):
+    boxes = (Box(np.array([m]), np.array([r])) for m, r in ((a, a_radius), (b, b_radius)))
+    box = Intervals(Cell({}, {}), REAL_ARITHMETIC).multiply(*boxes)
+    corners = np.outer([a - a_radius, a + a_radius], [b - b_radius, b + b_radius])
+    ends = np.r_[box.middle - box.radius, box.middle + box.radius]
+    assert ends == pytest.approx([corners.min(), corners.max()], abs=1e-12)
 
 
 def scalar_net(activation, **values):

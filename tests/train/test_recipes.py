@@ -17,7 +17,7 @@ QUICK = {"effort": 0.04, "hidden": 3}
 
 
 def readings(rows, noise, seed=0):
-    """Raw sensor values far from unit scale, of unequal lengths; the class is the last one's side."""
+    """Sequences far from unit scale, of unequal lengths; the last value decides the class."""
     rng = np.random.default_rng(seed)
     x, lengths = 1000 + 50 * rng.choice([-1.0, 1.0], (rows, 4, 2)), rng.integers(1, 5, rows)
     y = (x[np.arange(rows), lengths - 1, 0] > 1000) ^ (rng.random(rows) < noise)

@@ -45,7 +45,7 @@ def unverified(net: Net, steps: Mapping[str, int], sample: Sample, affine: bool)
     cell = Cell.around(net, steps)
     by_intervals = partial(interval_margins, net, cell)
     kept = 4 * net.kept_per_step
-    failed = ~(map_rows(by_intervals, sample, net.batch_rows // 4, "Verifying", kept) > 0)
+    failed = ~(map_rows(by_intervals, sample, net.batch_rows // 2, "Verifying", kept) > 0)
     if affine and symbol_count(net):
         # Where the net itself is wrong, no verifier can pass.
         for chunk in sample.chunks():

@@ -13,6 +13,8 @@ from seqcert.certification.losses import Losses
 from seqcert.dependence import Dependence, Groups, Independent, Mixing, check_dependence
 from seqcert.errors import check_choice, check_count, check_fraction, failure_probability
 
+ROW_ORDER = "Row order is taken as time, with equal steps."
+
 
 def kind_of(dependence: Dependence | None) -> dict[str, Any]:
     """What a re-check needs to know about the dependence that was used."""
@@ -59,7 +61,7 @@ def _assumptions(
             f"3L/{len(stream):,} to the error."
         )
     if dependence is None or isinstance(dependence, Mixing):
-        texts["row_order"] = "Row order is taken as time, with equal steps."
+        texts["row_order"] = ROW_ORDER
     if isinstance(dependence, Groups) and (dependence.weighting == "size" or per_class):
         texts["group_sizes"] = (
             "The groups' sizes were fixed in advance."

@@ -12,7 +12,7 @@ from seqcert.certificate import Assumption, Certificate, Diagnostics, Notice
 from seqcert.certification import outlook
 from seqcert.certification.as_published import published_values
 from seqcert.certification.doubts import examine, sampling_doubts
-from seqcert.certification.holdout import candidate_share, estimand, holdout, kind_of
+from seqcert.certification.holdout import ROW_ORDER, candidate_share, estimand, holdout, kind_of
 from seqcert.certification.losses import Losses
 from seqcert.certification.methods import DRAWS, METHODS, Outcome, Task, default_methods
 from seqcert.dependence import Dependence, Independent, Mixing, check_dependence
@@ -98,7 +98,7 @@ def _from_training(
         **outcome.assumptions,
     }
     if isinstance(dependence, Mixing):
-        texts["row_order"] = "Row order is taken as time, with equal steps."
+        texts["row_order"] = ROW_ORDER
     assumptions += [Assumption(code=code, statement=text) for code, text in texts.items()]
     worth, sizes = None, tuple[tuple[int, float], ...]()
     if isinstance(rule, Chernoff):

@@ -89,16 +89,14 @@ def text_grid(name: str, text: str, hints: Collection[str] = ()) -> Grid:
     if declared := re.match(r'"?sep=([^\n"])"?\n', text):
         separator, text = declared[1], text[declared.end() - 1 :]
     else:
-        lines = list(
-            islice((line.rstrip("\n") for line in io.StringIO(text) if line.strip()), _LOOKAHEAD)
-        )
+        lines = [m[0] for m in islice(re.finditer(r"(?m)^[^\S\n]*\S.*", text), _LOOKAHEAD)]
         if not lines:
             raise InputError(f"{name} has no rows. Export it again.")
         separator = _separator(lines, hints)
     if separator == " ":
         text = re.sub(r"(?m)^ +| +$", "", text)
     if '"' not in text and separator != " ":
-        lines_of = pl.Series(text.split("\n"), dtype=pl.String)
+        lines_of = pl.Series([text]).str.split("\n")[0]
         return Grid.of(name, lines_of.str.split(separator or "\0"), separator)
     reader = csv.reader(io.StringIO(text), delimiter=separator or "\0", skipinitialspace=True)
     parts = []

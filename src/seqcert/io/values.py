@@ -8,11 +8,10 @@ import polars as pl
 
 from seqcert.arrays import Array
 from seqcert.errors import InputError
-from seqcert.labels import MISSING
+from seqcert.labels import MISSING, TRUTH_VALUES
 
 _COMMA_THOUSANDS = r"^[+-]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]*)?$"
 _POINT_THOUSANDS = r"^[+-]?[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]*)?$"
-_TRUTH_VALUES = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 _CLOCKS = (
     " %H:%M:%S%.f%#z",
     " %H:%M:%S%.f",
@@ -72,7 +71,7 @@ def to_floats(cells: pl.Series, what: str, decimal_comma: bool) -> pl.Series:
     numbers = cells.cast(pl.Float64, strict=False)
     if not numbers.null_count():
         return numbers
-    text = cells.str.strip_chars().str.to_lowercase().replace(_TRUTH_VALUES)
+    text = cells.str.strip_chars().str.to_lowercase().replace(TRUTH_VALUES)
     text = (
         text.str.replace_all("\u2212", "-").str.replace(r"^\((.*)\)$", "-$1").str.strip_prefix("'")
     )

@@ -3,7 +3,7 @@
 It runs in float64. The allowances are derived in docs/mathematics.md.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -188,17 +188,26 @@ class Intervals:
         return Box(a.middle + b.middle, a.radius + b.radius + self.entrywise_error(a.size + b.size))
 
     def multiply(self, a: Box, b: Box) -> Box:
-        low, high = _scaled_range(a, lambda end: (end * b.middle, np.abs(end) * b.radius))
-        return Box.between(low, high, self.entrywise_error(a.size * b.size))
+        # Exact at the corners: of the product of the radii, the part that the cross terms
+        # cannot cancel moves the middle, and only the rest widens the box.
+        first, second, both = (
+            np.abs(a.middle) * b.radius,
+            np.abs(b.middle) * a.radius,
+            a.radius * b.radius,
+        )
+        shift = np.minimum(np.minimum(first, second), both)
+        middle = a.middle * b.middle
+        error = self.entrywise_error(a.size * b.size)
+        return Box(middle + np.copysign(shift, middle), first + second + both - shift + error)
 
     def blend(self, gate: Box, new: Box, old: Box) -> Box:
-        low, high = _scaled_range(
-            gate,
-            lambda end: (
-                new.middle + end * (old.middle - new.middle),
-                np.abs(1 - end) * new.radius + np.abs(end) * old.radius,
-            ),
-        )
+        # It is linear in the gate, so its extremes are at the gate's ends.
+        change, ranges = old.middle - new.middle, []
+        for end in (gate.middle - gate.radius, gate.middle + gate.radius):
+            middle = new.middle + end * change
+            radius = np.abs(1 - end) * new.radius + np.abs(end) * old.radius
+            ranges.append((middle - radius, middle + radius))
+        low, high = np.minimum(ranges[0][0], ranges[1][0]), np.maximum(ranges[0][1], ranges[1][1])
         return Box.between(low, high, self.entrywise_error(new.size + old.size))
 
     def select(self, mask: Array, chosen: Box, other: Box) -> Box:
@@ -248,15 +257,6 @@ class Intervals:
                 least -= np.abs(np.tensordot(lead[:, :-1], shared[:, rows], 1)).sum(axis=2)
             margins[rows] = np.delete(least, label, axis=0).min(axis=0)
         return margins
-
-
-def _scaled_range(factor: Box, at: Callable[[Array], tuple[Array, Array]]) -> tuple[Array, Array]:
-    """The range of an expression that is linear in `factor`: it is reached at factor's ends."""
-    (a, a_radius), (b, b_radius) = (
-        at(factor.middle - factor.radius),
-        at(factor.middle + factor.radius),
-    )
-    return np.minimum(a - a_radius, b - b_radius), np.maximum(a + a_radius, b + b_radius)
 
 
 def as_deployed(net: Net, batch: Batch) -> Batch:

@@ -27,7 +27,7 @@ from seqcert.nets.points import Points
 from seqcert.nets.sequences import Sample, Sequences
 from seqcert.nets.walk import Batch
 
-_CACHE_VALUES = 1 << 16  # the widest layer of a batch should stay in the second-level cache
+_CACHE_VALUES = 1 << 17  # in a batch's widest layer: enough to hide call overhead, yet cached
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -22,6 +22,7 @@ from seqcert.nets.sequences import Sample
 
 Weights = dict[str, Tensor]
 Rows = tuple[Tensor, Tensor, Tensor]  # x, lengths, y
+_SHORT_SEQUENCE = 20
 SECOND_BIAS = "rnn.bias_hh_l0"  # stays zero, where it costs almost nothing to describe
 
 
@@ -78,6 +79,17 @@ def initial_weights(blank: Net, members: int, device: str) -> Weights:
             uniform = 2 * torch.rand(members, *values.shape) - 1
             weights[name] = (uniform / math.sqrt(fan)).to(device).requires_grad_()
     return weights
+
+
+def remember_for(blank: Net, weights: Weights, lengths: Array) -> None:
+    """On long sequences, start the gates so that early steps still reach the read-out."""
+    length = float(lengths.mean())
+    if length > _SHORT_SEQUENCE and blank.layers and blank.directions[0].spec.cell != "rnn":
+        size, bias = blank.directions[0].size, weights["rnn.bias_ih_l0"].data
+        keeping = bias[:, size : 2 * size]  # a GRU's update gate, an LSTM's forget gate
+        keeping += (1 + length * torch.rand(keeping.shape)).log().to(bias)
+        if blank.directions[0].spec.cell == "lstm":
+            bias[:, :size] = -keeping
 
 
 def _affine(weights: Mapping[str, Tensor], name: str, x: Tensor) -> Tensor:

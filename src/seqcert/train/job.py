@@ -94,6 +94,11 @@ class Job:
         return order < max(1, int(share * rows))
 
 
+def pace_for(lengths: Array) -> float:
+    """Long sequences get fewer steps, so that a run still takes minutes."""
+    return float(np.clip(12 / max(1.0, lengths.mean()), 0.5, 1))
+
+
 def scaling_for(sample: Sample) -> Scaling | None:
     """None for symbols, and for numbers that are already of a workable size."""
     if sample.x.ndim == 2:

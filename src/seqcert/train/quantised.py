@@ -16,7 +16,7 @@ from seqcert.nets.net import Net
 from seqcert.nets.passes import map_batches
 from seqcert.nets.points import Points
 from seqcert.train import engine
-from seqcert.train.job import Job, scaling_for
+from seqcert.train.job import Job, pace_for, scaling_for
 
 _BATCH = 256
 # Only the order of the scores matters. Scaling them in training keeps the last layer's weights,
@@ -37,6 +37,7 @@ class _Candidates:
         self.scaling = scaling_for(job.sample)
         self.feed = engine.Feed(job.sample, self.scaling, job.device)
         self.weights = engine.initial_weights(blank, self.members, job.device)
+        engine.remember_for(blank, self.weights, job.sample.lengths)
         self.log_steps = {
             name: torch.full(
                 (self.members,) + (1,) * (w.ndim - 1), -3.0, device=job.device, requires_grad=True
@@ -50,8 +51,7 @@ class _Candidates:
         shares = torch.linspace(*_NOISE, self.members, device=job.device)
         self.noise = {name: shares.view_as(step) for name, step in self.log_steps.items()}
         self.price = _PRICE / job.worth
-        # Long sequences get fewer steps, so that a run takes minutes whatever the length.
-        self.pace = min(1.0, 12 / max(1.0, float(job.sample.lengths.mean())))
+        self.pace = pace_for(job.sample.lengths)
 
     def rounded(self, name: str) -> Tensor:
         step = self.log_steps[name].exp()

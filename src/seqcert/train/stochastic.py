@@ -15,7 +15,7 @@ from seqcert.nets.net import Net
 from seqcert.nets.randomised import Prior, RandomisedNet
 from seqcert.train import engine
 from seqcert.train.engine import Feed, Rows, Weights
-from seqcert.train.job import Job, filled, scaling_for
+from seqcert.train.job import Job, filled, pace_for, scaling_for
 
 Forward = Callable[[Mapping[str, Tensor], Rows], Tensor]  # weights with an axis of draws -> scores
 _BATCH = 128
@@ -187,17 +187,17 @@ def train_posterior(
 ) -> Posterior:
     """With `seen`, the prior is learned on those rows; otherwise it is free of the data."""
     mean = {name: values.detach().clone().requires_grad_() for name, values in start.items()}
-    pace = min(
-        1.0, 12 / max(1.0, float(job.sample.lengths[slice(None) if seen is None else seen].mean()))
-    )
+    pace = pace_for(job.sample.lengths[slice(None) if seen is None else seen])
     if seen is None:
         return _with_free_prior(forward, mean, job, scaling, pace)
     return _with_learned_prior(forward, mean, job, seen, scaling, pace)
 
 
 def stochastic(blank: Net, job: Job, seen: Array | None) -> RandomisedNet:
-    scaling = scaling_for(job.sample if seen is None else job.sample.take(np.flatnonzero(seen)))
-    start = {name: w[0] for name, w in engine.initial_weights(blank, 1, job.device).items()}
+    visible = job.sample if seen is None else job.sample.take(np.flatnonzero(seen))
+    scaling, initial = scaling_for(visible), engine.initial_weights(blank, 1, job.device)
+    engine.remember_for(blank, initial, visible.lengths)
+    start = {name: w[0] for name, w in initial.items()}
     result = train_posterior(
         lambda w, rows: engine.forward(blank, w, rows), start, job, seen, scaling
     )
