@@ -79,7 +79,7 @@ def memoriser(states, labels, size):
     return Net({"fc.weight": np.where(votes > 0, 1, -1).astype("f4")[None]}, Architecture())
 
 
-@pytest.mark.parametrize("method", ["counting", "cell", "lattice", "margin", "pac-bayes"])
+@pytest.mark.parametrize("method", ["counting", "cell", "affine", "lattice", "margin", "pac-bayes"])
 def test_training_bounds_cover_a_memoriser_of_noise(method):
     """Labels are coin flips, so the risk is 1/2, while the training error is far lower."""
     rng, size, rows = np.random.default_rng(0), 100, 400

@@ -178,6 +178,23 @@ def test_a_users_own_module(build):
     assert all((value == before[key]).all() for key, value in module.state_dict().items())
 
 
+@pytest.mark.parametrize("model", ["gru", "lstm"])
+def test_gates_start_with_a_long_memory_on_long_sequences(model):
+    torch.manual_seed(0)
+    x = np.zeros((4, 40), int)
+    x[1::2, 0] = 1
+    data = Sequences.of(x, x[:, 0])
+    blank = blank_net(data, model, 8, None, None)
+    weights, sample = engine.initial_weights(blank, 1, "cpu"), blank.sample(data)
+
+    def first_symbols_effect():
+        return np.ptp(filled(blank, engine.member(weights, 0)).run(sample), axis=0).max()
+
+    assert first_symbols_effect() < 1e-5
+    engine.remember_for(blank, weights, sample.lengths)
+    assert first_symbols_effect() > 1e-4
+
+
 def test_the_plain_functions():
     assert train.saturation_penalty(
         torch.tensor([0.0, -2, 5, 1]), mask=torch.tensor([1, 1, 1, 0])

@@ -31,7 +31,7 @@ _AFFINE_BATCH_VALUES = 1 << 19
 def row_work(net: Net, sample: Sample, affine: bool) -> float:
     units = sum(GATES[d.spec.cell] * d.size for d in net.directions) * sample.lengths.mean()
     work = float(units) + sum(len(net.weights[f"{n}.weight"]) for n in net.architecture.dense_names)
-    return work * (symbol_count(net) if affine else 1) * max(1.0, net.widest / 128)
+    return work * (max(1, symbol_count(net)) if affine else 1) * max(1.0, net.widest / 128)
 
 
 def affine_pays(net: Net, sample: Sample) -> bool:
