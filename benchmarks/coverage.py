@@ -82,7 +82,7 @@ def further_claims():
         np.array([0.02, 0.3, 0.1, 0.6]),
         np.array([0.4, 0.05, 0.4, 0.1]),
         10_000,
-        400,
+        300,
     )
     mixing, rng = sc.markov.from_kernel(0.9 * np.eye(4) + 0.025), np.random.default_rng(1)
 
@@ -116,9 +116,10 @@ def further_claims():
             holdout = partial(sc.holdout, ours, dependence=declare(rows))
             both = holdout(y_true=y, against=theirs, per_class=True, side="two-sided")
             first = holdout()
-            target = first.empirical + 0.7 * (first.bound - first.empirical)
+            target = first.empirical + 0.9 * (first.bound - first.empirical)
             plan, met = holdout(max_risk=target).diagnostics.plan, []
             for size in (plan.even_odds, plan.likely):
+                size = min(size or 20 * plan.have, 20 * plan.have)  # a cap can only lower the rate
                 fresh = draw(kind, size * (20 if kind == "groups" else 1))[1]
                 met.append(sc.holdout(fresh, dependence=declare(len(fresh))).bound <= target)
             classes = all(

@@ -24,7 +24,8 @@ from seqcert.nets.sequences import Sample
 Steps = dict[str, int]
 # Work is counted in array entries touched, never in seconds, so that results reproduce.
 AFFINE_WORK_LIMIT = 2e10
-_SEARCH_WORK = {False: 1e8, True: 6e9}
+_SEARCH_WORK = {False: 1e8, True: 3e9}
+_SEARCH_ROWS = (64, 800)
 _AFFINE_BATCH_VALUES = 1 << 19
 
 
@@ -106,7 +107,7 @@ def search_steps(
 
     def search(forms: bool, evaluations: int) -> _Search:
         rows = int(
-            np.clip(_SEARCH_WORK[forms] / evaluations / row_work(net, sample, forms), 64, 1500)
+            np.clip(_SEARCH_WORK[forms] / evaluations / row_work(net, sample, forms), *_SEARCH_ROWS)
         )
         chosen = np.random.default_rng(0).permutation(len(sample))[:rows]
         return _Search(net, sample.take(np.sort(chosen)), forms, bound, evaluations)

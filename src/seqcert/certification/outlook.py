@@ -73,7 +73,9 @@ def plan(rule: HoldoutRule, stream: Stream, max_risk: float, failure_probability
 
     def needed(luck: float) -> int | None:
         def enough(size: int) -> bool:
-            return rescaled(rule, size / have, luck * math.sqrt(variance / size)) <= max_risk
+            # The fresh error differs from this one by the noise of both samples.
+            shift = luck * math.sqrt(variance / size + variance / have)
+            return rescaled(rule, size / have, shift) <= max_risk
 
         return least_integer(enough, _MOST_ROWS, have) if rule.mean < max_risk else None
 
