@@ -71,7 +71,7 @@ def test_nets_in_the_cell_stay_inside(seed, layers, readout, head, outputs, embe
         start = rng.uniform(-1, 1, 3).astype(np.float32)
         net = replace(net, weights={**net.weights, "rnn.h0_l0": start})
     x = rng.integers(3, size=(6, steps)) if embed else rng.normal(size=(6, steps, 3)).astype("f4")
-    lengths = rng.integers(0, steps + 1, 6) if layers and readout != "all" else None
+    lengths = rng.integers(0, steps + 1, 6) if layers and readout != "all" and seed % 3 else None
     batch = batch_of(x, rng.integers(max(2, outputs), size=6), lengths)
     cell = Cell.around(net, {name: min(95, step + int(rng.integers(4))) for name in net.weights})
     with np.errstate(all="ignore"):
@@ -135,6 +135,15 @@ def test_interval_products_are_exactly_the_range_of_the_corners(a, a_radius, b, 
     corners = np.outer([a - a_radius, a + a_radius], [b - b_radius, b + b_radius])
     ends = np.r_[box.middle - box.radius, box.middle + box.radius]
     assert ends == pytest.approx([corners.min(), corners.max()], abs=1e-12)
+
+
+@pytest.mark.parametrize("cell", ["rnn", "gru", "lstm"])
+def test_sharing_prefixes_changes_no_margin(cell):
+    rng = np.random.default_rng(0)
+    net, words = random_net(rng, [{"cell": cell}]), rng.integers(3, size=(60, 5))
+    box, y = Cell.around(net, dict.fromkeys(net.weights, 30)), rng.integers(3, size=60)
+    shared, apart = (affine_margins(net, box, batch_of(x, y)) for x in (words, np.eye(3)[words]))
+    assert shared == pytest.approx(apart, abs=1e-9)
 
 
 def scalar_net(activation, **values):

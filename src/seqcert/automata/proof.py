@@ -46,14 +46,8 @@ class Proof(Record):
         return parse_record(cls, existing(path).read_bytes(), f"the proof {path}", FORMAT_VERSION)
 
 
-def reads_forward(net: Net) -> bool:
-    spec = net.architecture
-    one_way = bool(net.layers) and not any(direction.backward for direction in net.directions)
-    return one_way and spec.readout in ("final", "last") and spec.mask_value is None
-
-
 def check_reads_forward(net: Net) -> None:
-    if not reads_forward(net):
+    if not net.reads_forward:
         raise NotApplicable(
             "An automaton reads left to right and answers from its last state, so the net must be "
             "recurrent, not bidirectional or masked, with a read-out of its final state."
@@ -111,7 +105,7 @@ def verify(net: Net, proof: Proof) -> float:
     Returns beta: on every string, every hidden value has at least that magnitude (0 if none).
     """
     _require(proof.model == net.fingerprint(), "The proof is for another net.")
-    _require(reads_forward(net), "The net does not read left to right.")
+    _require(net.reads_forward, "The net does not read left to right.")
     start, dfa, nodes, boxes = initial_point(net), proof.dfa, len(proof.next), len(proof.low)
     _require(
         0 < boxes == len(proof.high) <= nodes == len(proof.state_of)

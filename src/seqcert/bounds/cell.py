@@ -53,6 +53,8 @@ def unverified(net: Net, steps: Mapping[str, int], sample: Sample, affine: bool)
             rows = chunk.start + np.flatnonzero(failed[chunk])
             rows = rows[~net.errors(sample.take(rows))] if len(rows) else rows
             if len(rows):
+                if sample.x.ndim == 2 and sample.x.size:  # so that a batch shares its first symbols
+                    rows = rows[np.lexsort(sample.x[rows, :32].T[::-1])]
                 symbols = symbol_count(net)
                 size = max(1, _AFFINE_BATCH_VALUES // (symbols * net.widest))
                 by_forms = partial(affine_margins, net, cell)

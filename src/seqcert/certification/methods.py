@@ -15,7 +15,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from seqcert.arrays import Array, generator
-from seqcert.automata.proof import Proof, reads_forward, verify
+from seqcert.automata.proof import Proof, verify
 from seqcert.automata.search import GaveUp, find_proof
 from seqcert.blocks import showing, tracked
 from seqcert.bounds import cell, codes, margins, occam, perturbation
@@ -139,7 +139,7 @@ def _as_symbols(sample: Sample) -> tuple[Array, Array]:
 
 def _dfa(task: Task) -> Outcome:
     net, sample = task.net, task.counted
-    if not reads_forward(net) or _as_symbols(sample.take(slice(0, 100)))[1].all():
+    if not net.reads_forward or _as_symbols(sample.take(slice(0, 100)))[1].all():
         raise NotApplicable("An automaton needs a forward recurrent net that reads symbols.")
     try:
         proof = Proof.model_validate(task.evidence["proof"]) if task.evidence else find_proof(net)
@@ -247,7 +247,7 @@ METHODS: dict[str, Callable[[Task], Outcome]] = {
 def default_methods(model: Classifier) -> list[str]:
     """They depend on the architecture alone, so their shares are fixed before the data."""
     if isinstance(model, Net):
-        return ["lattice", "counting", *["dfa"] * reads_forward(model), "cell"]
+        return ["lattice", "counting", *["dfa"] * model.reads_forward, "cell"]
     return ["pac-bayes" if isinstance(model, Randomised) else "margin"]
 
 

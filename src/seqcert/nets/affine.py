@@ -13,11 +13,12 @@ from functools import cached_property
 import numpy as np
 
 from seqcert.arrays import Array
+from seqcert.nets import walk
 from seqcert.nets.architecture import HARD_SIGMOID_SLOPES
 from seqcert.nets.intervals import FLOAT32, OWN_ROUNDING, Box, Cell, Intervals, as_deployed
 from seqcert.nets.net import Net
 from seqcert.nets.points import activate
-from seqcert.nets.walk import Batch, Linear, features
+from seqcert.nets.walk import Batch, Linear
 
 _REMEMBERED_STEPS = 8
 
@@ -54,7 +55,7 @@ class Form:
         return Form(self.middle[rows], self.radius[rows], shared, self.spread[rows])
 
     def take(self, columns: Array) -> "Form":
-        shared = None if self.shared is None else self.shared[:, columns]
+        shared = None if self.shared is None else self.shared.take(columns, axis=1)
         return Form(self.middle[:, columns], self.radius[:, columns], shared)
 
     @cached_property
@@ -240,9 +241,26 @@ def _form(box: Box) -> Form:
     return Form(box.middle, box.radius)
 
 
+def _features_by_prefix(net: Net, ops: AffineForms, words: Array) -> Form:
+    """Words with a common start share its steps, which saves most of the work on sorted words."""
+    state = tuple(part for d in net.directions for part in walk.initial_state(ops, d, 1))
+    prefix = np.zeros(words.shape[1], np.int64)
+    for symbols in words:
+        distinct, prefix = np.unique(
+            prefix * net.inputs + symbols.astype(np.int64), return_inverse=True
+        )
+        parents, last = np.divmod(distinct, net.inputs)
+        state = walk.advance(net, ops, tuple(part.take(parents) for part in state), last)
+    return walk.head(net.architecture, ops, walk.top_output(net, state).take(prefix))
+
+
 def affine_margins(net: Net, cell: Cell, batch: Batch) -> Array:
     """Positive only where every net in the cell is right."""
     assert batch.y is not None
     ops = AffineForms(net, cell)
     with np.errstate(over="ignore", invalid="ignore"):
-        return ops.least_margins(net, features(net, ops, as_deployed(net, batch)), batch.y)
+        if net.reads_forward and batch.x.ndim == 2 and batch.active(len(batch.x) - 1) is None:
+            last = _features_by_prefix(net, ops, batch.x)
+        else:
+            last = walk.features(net, ops, as_deployed(net, batch))
+        return ops.least_margins(net, last, batch.y)

@@ -83,6 +83,13 @@ class Net(Classifier):
         return [direction for layer in self.layers for direction in layer]
 
     @property
+    def reads_forward(self) -> bool:
+        """Whether it reads left to right and answers from its last state, as an automaton does."""
+        spec = self.architecture
+        one_way = bool(self.layers) and not any(d.backward for d in self.directions)
+        return one_way and spec.readout in ("final", "last") and spec.mask_value is None
+
+    @property
     def fixed_length(self) -> int | None:
         """The length that a head reading all states needs."""
         if not self.layers or self.architecture.readout != "all":
