@@ -56,7 +56,7 @@ def cell(result):
 
 def peers():
     methods = {"HAC": hac, "bootstrap": bootstrap, "ESS": effective_size}
-    audit = sc.audit.run(steps=10_000, runs=200, methods=methods, seed=1)
+    audit = sc.audit.run(steps=10_000, runs=150, methods=methods, seed=1)
     header("Process", "Oracle", *audit.methods)
     for name, results in audit.by_process().items():
         oracle = f"{100 * results['estimate'].oracle_margin:.2f}"

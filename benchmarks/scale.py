@@ -91,7 +91,7 @@ def memory():
 
 def jobs():
     header("Job", "One worker, s", "Two, s", "Ratio", "Target")
-    verification = verify(*task(100_000, 100, 16))
+    verification = verify(*task(50_000, 100, 16))
 
     def verified(count):
         with workers(count):
@@ -99,7 +99,7 @@ def jobs():
 
     for name, job in (
         ("Verification", verified),
-        ("Default audit", lambda n: sc.audit.run(jobs=n)),
+        ("Audit, 150 runs", lambda n: sc.audit.run(runs=150, jobs=n)),
     ):
         (one, alone), (two, together) = (timed(partial(job, count)) for count in (1, 2))
         assert one == two

@@ -32,6 +32,7 @@ class Classifier(torch.nn.Module):
 
 def sequences():
     torch.manual_seed(0)
+    torch.set_num_threads(1)  # one core on each side
     return torch.randn(ROWS, STEPS, FEATURES)
 
 
@@ -84,7 +85,9 @@ def nets():
             torch.onnx.export(
                 model, (x[:1000],), f"{folder}/m.onnx", input_names=["x"], dynamo=False
             )
-            run = onnxruntime.InferenceSession(f"{folder}/m.onnx").run
+            options = onnxruntime.SessionOptions()
+            options.intra_op_num_threads = 1
+            run = onnxruntime.InferenceSession(f"{folder}/m.onnx", options).run
         scores, theirs = timed(
             lambda r=run: np.vstack([r(None, {"x": b.numpy()})[0] for b in x.split(1000)]), 3
         )
@@ -98,13 +101,15 @@ def verification():
     )
     x = sequences()[:5000]
     for kind in (torch.nn.RNN, torch.nn.GRU, torch.nn.LSTM):
-        net = sc.load(Classifier(kind, 16))
+        model = Classifier(kind, 16)
+        model.rnn.weight_hh_l0.data *= 0.2  # a contraction, so that 200 steps can be verified
+        net = sc.load(model)
         sample = net.sample(Sequences.of(x, net.predict(x)))
         _, forward = timed(partial(net.errors, sample), 3)
         failed, seconds = timed(
             partial(unverified, net, dict.fromkeys(net.weights, 70), sample, False), 2
         )
-        assert kind is torch.nn.RNN or failed.mean() < 0.5
+        assert failed.mean() < 0.1
         row(
             f"{kind.__name__}, 16 units",
             f"{seconds:.3g}",

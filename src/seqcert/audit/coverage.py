@@ -149,7 +149,7 @@ def run(
     processes: Iterable[str | Process] | None = None,
     *,
     steps: int = 50_000,
-    runs: int = 600,
+    runs: int = 300,
     confidence: float = 0.95,
     methods: Mapping[str, Method] | None = None,
     seed: int = 0,

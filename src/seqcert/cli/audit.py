@@ -17,7 +17,7 @@ def command(
         str | None, o.option("Its error rate in each state.", metavar="P,P")
     ] = None,
     steps: Annotated[int, typer.Option(help="The length of each stream.")] = 50_000,
-    runs: Annotated[int, typer.Option(help="Streams for each process.")] = 600,
+    runs: Annotated[int, typer.Option(help="Streams for each process.")] = 300,
     confidence: o.Confidence = 0.95,
     seed: o.Seed = 0,
     work: o.WorkFlags,

@@ -73,7 +73,7 @@ class Limits:
             return
         kernel = power = lift(self.fitted)
         total, spread = 0.0, 1.0
-        while 2 * self.row_error * (total := total + spread) < 1:
+        while spread > 1e-6 and 2 * self.row_error * (total := total + spread) < 1:
             if len(kernel) <= EXACT_DBAR_STATES:
                 spread = row_spread(power)
             else:
