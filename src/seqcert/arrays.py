@@ -13,8 +13,16 @@ Array = NDArray[Any]
 CHUNK = 1 << 20  # values handled at once by passes that would otherwise copy a whole array
 
 
+def _holds_tensors(values: Any) -> bool:
+    return isinstance(values, list | tuple) and any(
+        hasattr(kind, "detach") for kind in set(map(type, values))
+    )
+
+
 def as_array(values: Any, name: str) -> Array:
-    """View NumPy, pandas, polars or torch values, or a list, as a NumPy array."""
+    """View NumPy, pandas, polars or torch values, or a list of them, as a NumPy array."""
+    if _holds_tensors(values):
+        values = [as_array(item, name) for item in values]
     if hasattr(values, "detach"):
         values = values.detach().cpu()
         if "bfloat16" in str(values.dtype):
@@ -23,7 +31,7 @@ def as_array(values: Any, name: str) -> Array:
         raise InputError(f"{name} has masked entries. Fill them or remove those rows.")
     try:
         return np.asarray(values)
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"{name} is not a rectangular array: {error}") from error
 
 

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
-from seqcert.errors import InputError
+from seqcert.errors import check_count
 
 T = TypeVar("T")
 Progress = Callable[[str, int, int], None]  # stage, done, total
@@ -29,9 +29,7 @@ def _setting(variable: ContextVar[T], value: T) -> Iterator[None]:
 @contextmanager
 def workers(jobs: int) -> Iterator[None]:
     """Spread the passes inside over `jobs` joblib workers (-1: all there are)."""
-    if jobs == 0 or jobs < -1:
-        raise InputError(f"jobs must be a positive number, or -1 for every core, not {jobs}.")
-    with _setting(_jobs, jobs):
+    with _setting(_jobs, -1 if jobs == -1 else check_count("jobs, unless it is -1 for all,", jobs)):
         yield
 
 

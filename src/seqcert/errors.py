@@ -1,7 +1,8 @@
-"""The two ways a request can be refused."""
+"""The two ways a request can be refused, and the checks of single arguments."""
 
+import math
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any
 
@@ -12,6 +13,16 @@ class InputError(ValueError):
 
 class NotApplicable(Exception):
     """The input is well formed, but the theorem does not apply to it."""
+
+
+class GuardFailed(NotApplicable):
+    """A result broke a law that every sound one obeys, so no method may carry on from it."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(
+            f"A safety check failed, so there is no certificate: {what}. The model's numbers may "
+            "overflow or be lost to rounding; if not, please report this fault in seqcert."
+        )
 
 
 def require_extra(module: str, extra: str, purpose: str) -> Any:
@@ -48,7 +59,8 @@ def listing(items: Iterable[object], most: int = 8) -> str:
 
 
 def check_choice(name: str, value: object, choices: Iterable[str]) -> None:
-    if value not in (options := list(choices)):
+    options = list(choices)
+    if not isinstance(value, str) or value not in options:
         raise InputError(f"Unknown {name} {value!r}. Choose one of: {', '.join(options)}.")
 
 
@@ -57,24 +69,40 @@ def check_count(name: str, value: Any, least: int = 1) -> int:
     try:
         if value == int(value) and value >= least:
             return int(value)
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError, OverflowError, RuntimeError):
         pass
     raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
-def check_fraction(name: str, value: float) -> float:
-    if not 0 < value < 1:
+def as_number(name: str, value: Any) -> float:
+    """A Python float from any real scalar, so that no later step runs in a narrower type."""
+    if not isinstance(value, str | bytes | complex):
+        with suppress(TypeError, ValueError, OverflowError, RuntimeError):
+            return float(value)
+    raise InputError(f"{name} must be one number, not {value!r:.60}. Pass it without quotes.")
+
+
+def check_number(name: str, value: Any, least: float = 0.0, most: float = math.inf) -> float:
+    """Return `value` as a float, if it is finite and from `least` to `most`."""
+    number = as_number(name, value)
+    if not (least <= number <= most and math.isfinite(number)):
+        allowed = f"from {least:g} to {most:g}" if most < math.inf else f"of at least {least:g}"
+        raise InputError(f"{name} must be a finite number {allowed}, not {number!r}.")
+    return number
+
+
+def check_fraction(name: str, value: Any) -> float:
+    if not 0 < (number := as_number(name, value)) < 1:
         raise InputError(
-            f"{name} must lie strictly between 0 and 1, not {value!r}. Write 5% as 0.05."
+            f"{name} must lie strictly between 0 and 1, not {number!r}. Write 5% as 0.05."
         )
-    return float(value)
+    return number
 
 
-def failure_probability(confidence: float) -> float:
+def failure_probability(confidence: Any) -> float:
     """One minus the confidence."""
-    if not 0.5 <= confidence < 1:
+    if not 0.5 <= (number := as_number("The confidence", confidence)) < 1:
         raise InputError(
-            f"The confidence must be at least 0.5 and below 1, not {confidence!r}. "
-            "Write 95% as 0.95."
+            f"The confidence must be at least 0.5 and below 1, not {number!r}. Write 95% as 0.95."
         )
-    return 1 - float(confidence)
+    return 1 - number

@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 from scipy import special
 
+from seqcert.errors import InputError, as_number, check_number
+
 # Covers float64 rounding in the rates and in SciPy's beta quantile; tests hold it against mpmath.
 SAFETY = 1e-10
 
@@ -28,6 +30,13 @@ def rate(observed: float, risk: float, operator_norm: float = 0.0) -> float:
 
     It is the rate of a two-state chain, and equals kl at lambda = 0. See docs/mathematics.md.
     """
+    observed, risk = check_number("observed", observed, 0, 1), check_number("risk", risk, 0, 1)
+    if (operator_norm := check_number("operator_norm", operator_norm, 0, 1)) == 1:
+        return 0.0  # a chain that never moves can show any mean
+    return _rate(observed, risk, operator_norm if 0 < risk < 1 else 0.0)
+
+
+def _rate(observed: float, risk: float, operator_norm: float) -> float:
     if operator_norm == 0:
         return kl(observed, risk)
     gap = 1 - operator_norm
@@ -41,7 +50,7 @@ def rate(observed: float, risk: float, operator_norm: float = 0.0) -> float:
 
 def upper_root(plausible: Callable[[float], bool], low: float) -> float:
     """The upper end of {m in [low, 1] : plausible(m)}, never evaluated at 0 or 1."""
-    high = 1.0
+    low, high = float(low), 1.0  # in float32 the two ends would never come close enough
     while high - low > 1e-13 * high and high > 1e-300:
         middle = (low + high) / 2
         if plausible(middle):
@@ -53,10 +62,14 @@ def upper_root(plausible: Callable[[float], bool], low: float) -> float:
 
 def invert_rate(observed: float, cost: float, operator_norm: float = 0.0) -> float:
     """The largest risk whose `rate` is at most `cost` nats per row (Dinv; klinv at lambda 0)."""
+    observed, cost = as_number("observed", observed), as_number("cost", cost)
+    operator_norm = as_number("operator_norm", operator_norm)
+    if observed < 0 or cost < 0 or operator_norm < 0:
+        raise InputError("The observed error, the cost and the operator norm cannot be negative.")
     if not (observed < 1 and operator_norm < 1 and cost < math.inf):
         return 1.0
     allowed = cost * (1 + SAFETY)
-    root = upper_root(lambda risk: not rate(observed, risk, operator_norm) > allowed, observed)
+    root = upper_root(lambda risk: not _rate(observed, risk, operator_norm) > allowed, observed)
     return min(1.0, root * (1 + 1e-13))
 
 

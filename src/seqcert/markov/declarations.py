@@ -8,7 +8,7 @@ from typing import Any
 
 from seqcert.certificate import Assumption, Notice
 from seqcert.dependence import Mixing, Profile
-from seqcert.errors import InputError, check_count
+from seqcert.errors import InputError, as_number, check_count
 
 _ROUND_UP = 1 + 1e-15
 
@@ -116,15 +116,15 @@ class _BetaTable(_Declared):
 
 
 def _checked_beta(lag: int, value: float) -> float:
-    if not value >= 0:
+    if not as_number(f"beta({lag})", value) >= 0:
         raise InputError(f"beta({lag}) is {value}; it must be a number from 0 to 1.")
     return min(1.0, float(value))
 
 
 def _check_unit(name: str, value: float) -> float:
-    if not 1e-15 <= value <= 1:
-        raise InputError(f"{name} must be above 0 and at most 1, not {value!r}.")
-    return float(value)
+    if not 1e-15 <= (number := as_number(name, value)) <= 1:
+        raise InputError(f"{name} must be above 0 and at most 1, not {number!r}.")
+    return number
 
 
 def declared(

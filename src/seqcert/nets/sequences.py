@@ -58,18 +58,22 @@ class Sequences:
         return cls(x, labels, _checked_lengths(lengths, x), symbols, warnings)
 
 
+def _has_steps(row: Any) -> bool:
+    return hasattr(row, "__len__") and getattr(row, "ndim", 1) > 0
+
+
 def _ragged(x: Any) -> bool:
     if not isinstance(x, list | tuple):
         array = as_array(x, "x")
         return array.ndim == 1 and len(array) > 0 and array.dtype.kind in "OU"
-    if not x or not all(hasattr(row, "__len__") for row in x):
+    if not x or not all(map(_has_steps, x)):
         return False
     return len({len(row) for row in x}) > 1 or (len(x[0]) > 0 and isinstance(x[0][0], str))
 
 
 def pad(rows: Sequence[Any]) -> tuple[Array, Array, tuple[str, ...] | None]:
     """Pad sequences of numbers, vectors or text symbols to one length."""
-    if not all(hasattr(row, "__len__") for row in rows):
+    if not all(map(_has_steps, rows)):
         raise InputError("Each row of x must be a sequence: a string, a list or an array.")
     lengths = np.array([len(row) for row in rows])
     longest = max(1, int(lengths.max()))

@@ -16,6 +16,7 @@ from seqcert.dependence import Dependence, check_dependence
 from seqcert.errors import (
     InputError,
     NotApplicable,
+    as_number,
     check_choice,
     check_count,
     check_fraction,
@@ -50,7 +51,7 @@ def _job(
 ) -> Job:
     check_dependence(dependence)
     require_extra("torch", "torch", "Training")
-    if not 0 < effort <= 1000:
+    if not 0 < (effort := as_number("effort", effort)) <= 1000:
         raise InputError(f"effort scales the number of steps and must be above 0, not {effort!r}.")
     seed = check_count("The seed", seed, 0)
     return Job(sample, dependence, failure_probability(confidence), seed, device, effort)

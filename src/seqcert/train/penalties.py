@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from seqcert.errors import InputError, require_extra
+from seqcert.errors import InputError, as_number, require_extra
 
 
 def saturation_penalty(preactivations: Any, target: float = 3.0, mask: Any = None) -> Any:
@@ -23,7 +23,7 @@ def project_spectral_norm(weight: Any, cap: float = 0.8) -> Any:
 
     Call it on the recurrent matrix after each optimiser step.
     """
-    if not cap > 0:
+    if not (cap := as_number("The cap", cap)) > 0:
         raise InputError(f"The cap must be positive, not {cap!r}.")
     torch = require_extra("torch", "torch", "Training")
     with torch.no_grad():
