@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from seqcert.certification.network import certify
     from seqcert.certification.recheck import check
     from seqcert.dependence import Groups, Independent, Mixing
-    from seqcert.errors import InputError, NotApplicable
+    from seqcert.errors import InputError, NotApplicable, SeqcertWarning
     from seqcert.io.dfa import read_dfa
     from seqcert.io.models import load, save
     from seqcert.io.sequences import read_sequences
@@ -30,6 +30,7 @@ _HOMES = {
     "Mixing": "dependence",
     "InputError": "errors",
     "NotApplicable": "errors",
+    "SeqcertWarning": "errors",
     "certify": "certification.network",
     "check": "certification.recheck",
     "compare": "certification.comparison",
@@ -49,6 +50,7 @@ __all__ = [
     "Mixing",
     "NotApplicable",
     "PublishedValue",
+    "SeqcertWarning",
     "audit",
     "automata",
     "bounds",

@@ -11,6 +11,7 @@ from seqcert.errors import InputError, check_count
 
 Array = NDArray[Any]
 CHUNK = 1 << 20  # values handled at once by passes that would otherwise copy a whole array
+_RECORDED_VALUES, _SPOKEN_VALUES = 2500, 16
 
 
 def _holds_tensors(values: Any) -> bool:
@@ -73,6 +74,20 @@ def generator(seed: int, purpose: str, *keys: int) -> np.random.Generator:
     return np.random.default_rng(
         np.random.SeedSequence(check_count("The seed", seed, 0), spawn_key=key)
     )
+
+
+def recorded(values: Array) -> Any:
+    """A process's parameters for a certificate: their values or, if they are many, their hash."""
+    return values.tolist() if values.size <= _RECORDED_VALUES else str(Fingerprint().add(values))
+
+
+def in_words(values: Array) -> str:
+    """The same for a sentence."""
+    if values.size > _SPOKEN_VALUES:
+        return str(Fingerprint().add(values))[:23]
+    if values.ndim == 0:
+        return f"{float(values):.12g}"
+    return f"[{', '.join(map(in_words, values))}]"
 
 
 class Fingerprint:

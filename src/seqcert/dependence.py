@@ -1,12 +1,13 @@
 """How rows depend on each other: not at all, within groups, or less and less with distance."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 
-from seqcert.arrays import Array
+from seqcert.arrays import Array, Fingerprint
 from seqcert.certificate import Assumption, Notice
 from seqcert.errors import InputError, NotApplicable, check_choice, check_count
 from seqcert.labels import Labels
@@ -59,6 +60,14 @@ class Profile:
         """(lag, operator norm) pairs of which one, unknown, holds. Usually there are none."""
         return ()
 
+    def with_points(self, points: "Profile") -> "Profile":
+        """The same windows, if there are any, over another process."""
+        return points
+
+    def is_chain_of(self, values: Array) -> bool:
+        """Whether it was fitted to a sequence whose states give exactly these values."""
+        return False
+
 
 class Memoryless(Profile):
     def operator_norm(self, lag: int) -> float:
@@ -110,6 +119,9 @@ class Windowed(Profile):
     def cases(self) -> Sequence[tuple[int, float]]:
         return [(self._lag(gap), norm) for gap, norm in self.points.cases()]
 
+    def with_points(self, points: Profile) -> Profile:
+        return replace(self, points=self.points.with_points(points))
+
 
 @dataclass(frozen=True, eq=False)
 class Mixing(Generic[Source]):
@@ -124,6 +136,7 @@ class Mixing(Generic[Source]):
     assumptions: tuple[Assumption, ...]
     warnings: tuple[Notice, ...] = ()
     estimated: bool = False  # its parameters are point estimates, so no bound is proved
+    record: Mapping[str, Any] = field(default_factory=dict, repr=False)  # its parameters, as JSON
 
     def windowed(self, width: int, stride: int = 1) -> "Mixing[Source]":
         """The dependence of rows that each read `width` points, label included, `stride` apart."""
@@ -136,8 +149,12 @@ class Mixing(Generic[Source]):
             f"rows start {stride} apart. No model state is carried between rows.",
             status="declared",
         )
-        profile = Windowed(self.profile, width, stride)
-        return replace(self, profile=profile, assumptions=(*self.assumptions, spans))
+        return replace(
+            self,
+            profile=Windowed(self.profile, width, stride),
+            assumptions=(*self.assumptions, spans),
+            record={"window": width, "stride": stride, "points": dict(self.record)},
+        )
 
     def operator_norm(self, lag: int = 1) -> float:
         """An upper bound on lambda at that lag (for a fitted chain, with 95% confidence)."""
@@ -186,6 +203,7 @@ class Groups:
 
     warnings = ()
     estimated = False
+    tuned_bets = True  # to the number and the sizes of the groups
 
     def __init__(
         self,
@@ -195,11 +213,11 @@ class Groups:
         size_cap: int | None = None,
     ) -> None:
         check_choice("weighting", weighting, ("equal", "size"))
-        self.codes = Labels.of(ids, "The group column").merged().codes
+        self.codes = Labels.of(ids, "The group column").merged().present().codes
         self.sizes = np.bincount(self.codes)
         self.weighting = weighting
-        self.size_cap = size_cap
-        if size_cap is not None and size_cap < self.sizes.max():
+        self.size_cap = None if size_cap is None else check_count("size_cap", size_cap)
+        if self.size_cap is not None and self.size_cap < self.sizes.max():
             raise InputError(
                 f"A group has {self.sizes.max():,} rows, above the declared cap of {size_cap:,}. "
                 "Raise the cap."
@@ -211,6 +229,20 @@ class Groups:
     @property
     def largest(self) -> int:
         return self.size_cap or int(self.sizes.max())
+
+    @property
+    def first_rows(self) -> Array:
+        return np.unique(self.codes, return_index=True)[1]
+
+    def fingerprint(self) -> str:
+        """Of which rows belong together, whatever the groups are called."""
+        return str(Fingerprint().add(self.first_rows[self.codes]))
+
+    def with_plain_bets(self) -> "Groups":
+        """As certificates of format version 1 were made, to recompute one."""
+        plain = copy.copy(self)
+        plain.tuned_bets = False
+        return plain
 
     @property
     def assumptions(self) -> tuple[Assumption, ...]:

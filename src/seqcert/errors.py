@@ -25,6 +25,10 @@ class GuardFailed(NotApplicable):
         )
 
 
+class SeqcertWarning(UserWarning):
+    """Something about a result needs a look. It is also kept in the result's `warnings`."""
+
+
 def require_extra(module: str, extra: str, purpose: str) -> Any:
     """Import an optional dependency, or say how to install it."""
     try:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
 from scipy import special
 
 from seqcert.errors import InputError, as_number, check_number
@@ -71,6 +72,34 @@ def invert_rate(observed: float, cost: float, operator_norm: float = 0.0) -> flo
     allowed = cost * (1 + SAFETY)
     root = upper_root(lambda risk: not _rate(observed, risk, operator_norm) > allowed, observed)
     return min(1.0, root * (1 + 1e-13))
+
+
+def invert_contraction(observed: float, cost: float, dbar: float) -> float:
+    """The largest risk that is plausible at `cost` nats per row, for a chain with that dbar.
+
+    Every tilt of Chernoff's bound gives a limit in closed form, so the search for the best one can
+    loosen the result but not falsify it. See docs/mathematics.md.
+    """
+    if not (observed < 1 and dbar < 1 and cost < math.inf):
+        return 1.0
+    low, high = math.log(1e-9), math.log(50.0)
+    for _ in range(5):
+        logs = np.linspace(low, high, 65)
+        tilts = np.exp(logs)  # -theta
+        z, shortfall = -np.expm1(-tilts), -np.expm1(-tilts * observed - cost * (1 + SAFETY))
+        room = np.maximum((1 - dbar) - shortfall * (1 + 1e-15), 0)
+        # The positive root of square mu^2 + linear mu - constant, without cancellation.
+        square, constant = dbar * z * z, shortfall * room
+        linear = z * room - square
+        root = np.sqrt(linear**2 + 4 * square * constant)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            risks = np.where(
+                linear > 0, 2 * constant / (linear + root), (root - linear) / (2 * square)
+            )
+        risks = np.where(room > 0, risks, np.inf)
+        best = int(risks.argmin())
+        low, high = logs[max(0, best - 1)], logs[min(64, best + 1)]
+    return min(1.0, float(risks[best]) * (1 + SAFETY))
 
 
 def beta_quantile(a: float, b: float, failure_probability: float) -> float:

@@ -109,6 +109,12 @@ class Labels:
             return Labels(tuple(names), self.codes, self.source)
         return Labels(tuple(names), table[self.codes], self.source)
 
+    def present(self) -> "Labels":
+        """Without the names whose rows have all been dropped."""
+        occurs = count_codes(self.codes, len(self.names)) > 0
+        names = [name for name, kept in zip(self.names, occurs, strict=True) if kept]
+        return self.recoded(np.maximum(np.cumsum(occurs) - 1, 0).tolist(), names)
+
     def check_complete(self, spelling: str = "auto") -> None:
         missing = {"", "nan"} if spelling == "exact" else MISSING
         for code, name in enumerate(self.names):

@@ -7,7 +7,7 @@ from scipy import fft, stats
 import seqcert as sc
 from seqcert import markov
 from seqcert.bounds import spectrum
-from seqcert.bounds.allowance import allowance
+from seqcert.bounds.allowance import allowance, spectral_lags
 from seqcert.bounds.holdout import Limiter
 from seqcert.bounds.rules import Betting, Chernoff
 from seqcert.bounds.spectrum import Stream
@@ -28,13 +28,22 @@ def five_percent(rows):
         (five_percent(50_000), {"gap": 0.1}, 0.0609091),
         (np.zeros(5000), {"gap": 0.01}, 0.0598967),
         (five_percent(5000), {"gap": 1}, 0.0579058),
-        (five_percent(50_000), {"mixing_time": 14}, 0.0737511),
+        (five_percent(50_000), {"mixing_time": 14}, 0.0672145),
         (five_percent(50_000), {"beta": {150: 0.9**150 / 2}}, 0.0851749),
         (five_percent(50_000), {"pseudo_gap": 1 - 0.9**2}, 0.0609091),
     ],
 )
 def test_golden_declared(losses, declaration, expected):
     assert sc.holdout(losses, dependence=markov.declared(**declaration)).bound == golden(expected)
+
+
+def test_golden_mixing_time_by_the_operator_norm_alone():
+    profile = markov.declared(mixing_time=14).profile
+    rules = (
+        Chernoff(mean=0.05, count=50_000 // lag, operator_norm=norm, failure_probability=0.05)
+        for lag, norm in spectral_lags(profile, 50_000)
+    )
+    assert min(rule.value() for rule in rules) == golden(0.0737511)
 
 
 def test_golden_lag():

@@ -31,13 +31,12 @@ def test_golden_theorem_p(dependence, expected):
 
 
 def test_golden_windows():
-    layout = occam.Layout(
-        slice(0, 20_000), 800, 0.05, {}, 25, CHAIN.windowed(22).operator_norm(25), mixing=True
-    )
-    assert layout.rule(0, {"automaton": 19.7833}).value() == golden(0.0433775)
-    assert (
-        occam.layout(CHAIN.windowed(22), 20_000, 0.05).rule(0, {"": 19.7833}).value() <= 0.0433775
-    )
+    layout = occam.Layout(slice(0, 20_000), 800, 0.05, {}, 25, CHAIN.windowed(22).operator_norm(25))
+    assert layout.rule(0, {"KL": 19.7833}, posterior=True).value() == golden(0.0433775)
+    # With no errors the rate is -log(1 - (1 - lambda) risk), and a code pays no 2 sqrt(m).
+    plain = -math.expm1(-(19.7833 + math.log(20)) / 800) / (1 - 0.7**4)
+    assert layout.rule(0, {"automaton": 19.7833}).value() == golden(plain)
+    assert occam.layout(CHAIN.windowed(22), 20_000, 0.05).rule(0, {"": 19.7833}).value() <= plain
 
 
 def test_golden_complexities():

@@ -133,9 +133,7 @@ def test_feed_forward_recipes_under_dependence(recipe, dependence):
     )
     clean = trained.model.errors(sample_of(trained.model, points[states], states)).mean()
     assert 0.1 + 0.8 * clean <= trained.certificate.bound < (0.45 if recipe == "l1" else 0.35)
-    assert ("data_free_prior" in codes(trained.certificate)) == (
-        getattr(dependence, "source", 0) is None
-    )
+    assert "data_free_prior" not in codes(trained.certificate)
 
 
 class Recurrent(nn.Module):

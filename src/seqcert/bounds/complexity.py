@@ -6,32 +6,92 @@ interleaved strands of m rows. Pass rows that are already cut to whole strands (
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 from scipy import special
 
 from seqcert.arrays import Array, as_floats, generator
-from seqcert.errors import InputError, check_choice, check_count, check_fraction
+from seqcert.errors import InputError, check_choice, check_count, check_fraction, check_number
 from seqcert.labels import Labels
 
 Multipliers = Literal["rademacher", "gaussian"]
 _GAUSSIAN_TO_RADEMACHER = math.sqrt(math.pi / 2) * (1 + 1e-12)
 
 
+class _Measured(float):
+    """A complexity's value. It keeps its layout when scaled, as in `Complexity(c.value / 2)`."""
+
+    lag: int | None
+    length: int | None
+
+    @classmethod
+    def of(cls, value: float, lag: int | None, length: int | None) -> "_Measured":
+        measured = cls(value)
+        measured.lag, measured.length = lag, length
+        return measured
+
+    def _scaled(self, value: Any) -> Any:
+        return self.of(value, self.lag, self.length) if isinstance(value, float) else value
+
+    def __mul__(self, factor: float) -> float:
+        return self._scaled(float(self) * factor)
+
+    __rmul__ = __mul__
+
+    def __truediv__(self, divisor: float) -> float:
+        return self._scaled(float(self) / divisor)
+
+
 @dataclass(frozen=True)
 class Complexity:
-    """An upper bound, which is wrong with at most `failure_probability`."""
+    """An upper bound, which is wrong with at most `failure_probability`.
+
+    It holds for `lag` strands of `length` rows; None means for any. Dependent rows that are taken
+    for one strand look as easy as independent ones, so the bounds refuse another layout.
+    """
 
     value: float
     multipliers: Multipliers = "rademacher"
     failure_probability: float = 0.0
+    lag: int | None = field(default=None, compare=False)
+    length: int | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        check_choice("multipliers", self.multipliers, ("rademacher", "gaussian"))
+        chance = check_number("A complexity's failure probability", self.failure_probability, 0, 1)
+        object.__setattr__(self, "failure_probability", chance)
+        for name in ("lag", "length"):
+            size = getattr(self, name)
+            size = getattr(self.value, name, None) if size is None else check_count(name, size)
+            object.__setattr__(self, name, size)
+        value = check_number("A complexity", self.value)
+        object.__setattr__(self, "value", _Measured.of(value, self.lag, self.length))
 
     @property
     def rademacher(self) -> float:
         """The bound on the Rademacher complexity that follows."""
         return self.value * (_GAUSSIAN_TO_RADEMACHER if self.multipliers == "gaussian" else 1)
+
+    def check_layout(self, lag: int, length: int) -> None:
+        if self.lag is None:  # a bound for any rows only loosens as the strands grow
+            fits = self.length is None or self.length <= length
+        else:
+            fits = self.lag == lag and self.length in (None, length)
+        if not fits:
+            raise InputError(
+                f"The complexity is for lag {self.lag or 'any'} and strands of "
+                f"{self.length or 'any number of'} rows, but the layout has lag {lag} and strands "
+                f"of {length}. Compute it on the rows `strands.rows` with lag=strands.lag, or "
+                "with strand_length=strands.length."
+            )
+
+
+def _on_strands(
+    strands: Array, value: float, multipliers: Multipliers = "rademacher", chance: float = 0.0
+) -> Complexity:
+    return Complexity(value, multipliers, chance, *strands.shape[:2])
 
 
 def _by_strand(values: Array, lag: int) -> Array:
@@ -46,27 +106,30 @@ def massart_complexity(values: Any, *, lag: int = 1) -> Complexity:
     """A finite class, with `values[i, h]` the value of function h on row i."""
     strands = _by_strand(as_floats(values, "values"), lag)
     longest = np.linalg.norm(strands, axis=1).max(axis=1).mean()
-    return Complexity(float(longest * math.sqrt(2 * math.log(strands.shape[2])) / strands.shape[1]))
+    return _on_strands(
+        strands, longest * math.sqrt(2 * math.log(strands.shape[2])) / strands.shape[1]
+    )
 
 
 def vc_complexity(dimension: int, strand_length: int) -> Complexity:
     """Functions to +-1 with that VC dimension."""
     ratio = check_count("The dimension", dimension) / check_count("The length", strand_length)
-    return Complexity(min(1.0, math.sqrt(2 * ratio * (1 - math.log(ratio)))) if ratio <= 1 else 1.0)
+    value = min(1.0, math.sqrt(2 * ratio * (1 - math.log(ratio)))) if ratio <= 1 else 1.0
+    return Complexity(value, length=strand_length)
 
 
 def sign_function_complexity(states: Any, *, lag: int = 1) -> Complexity:
     """All functions from a finite state to +-1, exactly."""
     codes = Labels.of(states, "states").codes
-    total = 0.0
-    for strand in _by_strand(codes[:, None], lag):
+    strands, total = _by_strand(codes[:, None], lag), 0.0
+    for strand in strands:
         counts = np.unique(strand, return_counts=True)[1]
         half = (counts - 1) // 2
         logs = (
             special.gammaln(counts + 1) - special.gammaln(half + 1) - special.gammaln(counts - half)
         )
         total += float(np.exp(logs - (counts - 1) * math.log(2)).sum())
-    return Complexity(total / len(codes) * (1 + 1e-7))
+    return _on_strands(strands, total / len(codes) * (1 + 1e-7))
 
 
 def _monte_carlo(
@@ -80,7 +143,7 @@ def _monte_carlo(
 ) -> Complexity:
     """An exact supremum under random multipliers, plus its concentration term."""
     check_choice("multipliers", multipliers, ("rademacher", "gaussian"))
-    check_fraction("The failure probability", failure_probability)
+    failure_probability = check_fraction("The failure probability", failure_probability)
     rng, length = generator(seed, "multipliers"), strands.shape[1]
     total = 0.0
     for _ in range(check_count("draws", draws)):
@@ -89,7 +152,7 @@ def _monte_carlo(
             total += supremum(strand, noise if multipliers == "gaussian" else np.sign(noise))
     count = draws * len(strands) * length
     error = largest * math.sqrt(-2 * math.log(failure_probability) / count)
-    return Complexity(max(0.0, total / count + error), multipliers, failure_probability)
+    return _on_strands(strands, max(0.0, total / count + error), multipliers, failure_probability)
 
 
 def finite_class_complexity(
@@ -121,14 +184,14 @@ def linear_complexity(
 ) -> Complexity:
     """x -> w.x over the l1 or l2 ball of that radius. The bound holds for both multipliers."""
     array = as_floats(x, "x")
-    if norm not in (1, 2) or not radius >= 0:
-        raise InputError("Pass norm=1 or norm=2, and a radius that is not negative.")
-    strands = _by_strand(array, lag)
+    if norm not in (1, 2):
+        raise InputError("Pass norm=1 or norm=2.")
+    strands, radius = _by_strand(array, lag), check_number("The radius", radius)
     squares = (strands**2).sum(axis=1)
     best = squares.sum(axis=1)
     if norm == 1:  # Massart's bound on the signed coordinates; the l1 ball is inside the l2 one
         best = np.minimum(best, 2 * math.log(2 * array.shape[1]) * squares.max(axis=1))
-    return Complexity(radius * float(np.sqrt(best).mean()) / strands.shape[1], multipliers)
+    return _on_strands(strands, radius * np.sqrt(best).mean() / strands.shape[1], multipliers)
 
 
 def stump_complexity(
@@ -176,10 +239,15 @@ def network_complexity(
     >>> round(network_complexity(Complexity(0.01), layers, 10_000).value, 6)
     0.0775
     """
-    value, factor, shift = inputs.rademacher, 1, 0.0
+    strand_length = check_count("The length", strand_length)
+    if inputs.lag is not None and strand_length > (inputs.length or strand_length):
+        raise InputError(f"The inputs' strands have {inputs.length} rows. Pass that as the length.")
+    value, factor, shift = float(inputs.rademacher), 1, 0.0
     for row_norm, bias, activation in layers:
+        row_norm, bias = check_number("A row norm", row_norm), check_number("A bias bound", bias)
         check_choice("activation", activation, ACTIVATIONS)
         slope, odd, at_zero = ACTIVATIONS[activation]
         value = factor * row_norm * value + (bias + row_norm * shift) / math.sqrt(strand_length)
         value, factor, shift = slope * value, 1 if odd else 2, at_zero
-    return Complexity(value, "rademacher", inputs.failure_probability)
+    length = max(strand_length, inputs.length or 0)
+    return Complexity(value, "rademacher", inputs.failure_probability, inputs.lag, length)

@@ -1,53 +1,82 @@
 """Upper limits on the mean of held-out losses, one for each kind of dependence."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from seqcert.arrays import Array
 from seqcert.bounds.allowance import Allowance, spectral_lags
-from seqcert.bounds.rules import Betting, Binomial, Chernoff, Estimate
+from seqcert.bounds.rules import Betting, Binomial, Chernoff, Dobrushin, Estimate
 from seqcert.bounds.spectrum import FEWEST_ROWS, Stream
 from seqcert.dependence import Dependence, Groups, Independent, Profile
 from seqcert.errors import NotApplicable
 
-HoldoutRule = Binomial | Chernoff | Betting | Estimate
+HoldoutRule = Binomial | Chernoff | Dobrushin | Betting | Estimate
+
+_MANY_GROUPS = 2500  # from here on, the best bet can lie below the least evenly spaced one
+_OUTSIZED_GROUPS = 5  # a stake that is sized for one group costs about as much as six of them
 
 
-def betting(totals: Array, sizes: Array, cap: int | None, failure_probability: float) -> Betting:
-    """Groups weighted by size over `cap`, or equally if there is none. Empty groups are skipped."""
+def betting(
+    groups: Groups, totals: Array, sizes: Array, cap: int | None, failure_probability: float
+) -> Betting:
+    """Groups weighted by size over `cap`, or equally if there is none. Empty groups are skipped.
+
+    Rows beyond the cap count as wrong, which is sound only for sizes that were fixed in advance.
+    """
     totals, sizes = totals[sizes > 0], sizes[sizes > 0]
-    weights = np.ones(len(sizes)) if cap is None else sizes / cap
+    weights = np.ones(len(sizes)) if cap is None else np.minimum(1, sizes / cap)
+    conceded = 0.0 if cap is None else float(np.maximum(sizes - cap, 0).sum() / sizes.sum())
     pairs, repeats = np.unique(np.minimum(1, totals / sizes) + 1j * weights, return_counts=True)
+    # The bets may depend on the number of groups, which is fixed in advance, and on nothing else.
+    count = len(groups.sizes)
     return Betting(
         means=tuple(pairs.real.tolist()),
         weights=tuple(pairs.imag.tolist()),
         repeats=tuple(repeats.tolist()),
+        least_bet=0.25 / math.sqrt(count) if groups.tuned_bets and count >= _MANY_GROUPS else None,
+        conceded=conceded,
         failure_probability=failure_probability,
     )
 
 
+def _weight_cap(groups: Groups) -> int | None:
+    """The most rows that one group is weighted by. It reads the sizes, never the losses."""
+    if groups.weighting == "equal":
+        return None
+    if groups.size_cap is None and groups.tuned_bets and len(groups.sizes) > _OUTSIZED_GROUPS:
+        usual = int(np.sort(groups.sizes)[-1 - _OUTSIZED_GROUPS])
+        conceded = np.maximum(groups.sizes - usual, 0).sum()
+        if groups.largest > 3 * usual and 2 * conceded < len(groups.codes):
+            return usual
+    return groups.largest
+
+
 def spectral_limit(
     mean: float, rows: int, profile: Profile, failure_probability: float, skipped: int = 0
-) -> Chernoff:
-    """The best lag. The lags' failures are nested half-lines, so choosing costs nothing."""
+) -> Chernoff | Dobrushin:
+    """The best lag and rule. Their failures are nested half-lines, so choosing costs nothing."""
 
-    def rule(lag: int, norm: float) -> Chernoff:
-        return Chernoff(
-            mean=mean,
-            count=rows // lag,
-            lag=lag,
-            skipped=skipped,
-            operator_norm=norm,
-            failure_probability=failure_probability,
-        )
+    def strands(lag: int) -> dict[str, Any]:
+        shared = {"mean": mean, "skipped": skipped, "failure_probability": failure_probability}
+        return {"count": rows // lag, "lag": lag, **shared}
+
+    def by_norm(lag: int, norm: float) -> Chernoff:
+        return Chernoff(**strands(lag), operator_norm=norm)
 
     if cases := profile.cases():
-        return max((rule(*case) for case in cases), key=Chernoff.value)
-    signed = profile.signed_norm()
-    options = [(1, 1.0), *spectral_lags(profile, rows)] if signed is None else [(1, signed)]
-    return min((rule(*option) for option in options), key=Chernoff.value)
+        return max((by_norm(*case) for case in cases), key=Chernoff.value)
+    if (signed := profile.signed_norm()) is not None:
+        return by_norm(1, signed)
+    options: list[Chernoff | Dobrushin] = [by_norm(1, 1.0)]
+    for lag, norm in spectral_lags(profile, rows):
+        options.append(by_norm(lag, norm))
+        if 0 < (dbar := profile.dbar(lag)) < 1:
+            options.append(Dobrushin(**strands(lag), dbar=dbar))
+    return min(options, key=lambda rule: rule.value())
 
 
 def _coupled_limits(losses: Array, profile: Profile, left: float) -> Iterator[Chernoff]:
@@ -96,8 +125,8 @@ class Limiter:
                 )
             return stream.estimate(left)
         if isinstance(dependence, Groups):
-            cap = dependence.largest if dependence.weighting == "size" else None
-            return betting(dependence.totals(stream.losses), dependence.sizes, cap, left)
+            totals, cap = dependence.totals(stream.losses), _weight_cap(dependence)
+            return betting(dependence, totals, dependence.sizes, cap, left)
         if isinstance(dependence, Independent):
             if stream.binary:
                 errors = int(np.count_nonzero(stream.losses))

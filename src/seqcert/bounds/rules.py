@@ -9,8 +9,16 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field, TypeAdapter
 
+from seqcert.arrays import Array
 from seqcert.files import Record
-from seqcert.inequalities import SAFETY, beta_quantile, binomial_upper, invert_rate, upper_root
+from seqcert.inequalities import (
+    SAFETY,
+    beta_quantile,
+    binomial_upper,
+    invert_contraction,
+    invert_rate,
+    upper_root,
+)
 
 Share = Annotated[float, Field(gt=0, lt=1)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
@@ -82,20 +90,48 @@ class Chernoff(_Tail):
         return invert_rate(mean + self.slack, cost / self.count, self.operator_norm)
 
 
+class Dobrushin(_Tail):
+    """A hold-out limit straight from `dbar` at that lag, on strands laid out as for `Chernoff`."""
+
+    rule: Literal["dobrushin"] = "dobrushin"
+    mean: Fraction
+    count: Annotated[int, Field(ge=0)]
+    lag: Count
+    skipped: Annotated[int, Field(ge=0)]
+    dbar: Fraction
+
+    def value(self) -> float:
+        cost = -math.log(self.failure_probability) / self.count if self.count else math.inf
+        return invert_contraction(self.mean, cost, self.dbar)
+
+
 class Betting(_Tail):
-    """Independent groups: the largest mean at which a mixture of bets has not grown rich."""
+    """Independent groups: the largest mean at which a mixture of bets has not grown rich.
+
+    The bets are evenly spaced or, with `least_bet`, shrink by a constant factor down to that. The
+    `conceded` share of the rows carries no weight, and counts as wrong.
+    """
 
     rule: Literal["betting"] = "betting"
     means: tuple[Fraction, ...]
     weights: tuple[Share | Literal[1], ...]
     repeats: tuple[Annotated[float, Field(gt=0)], ...]  # groups with that mean and weight
+    least_bet: Annotated[float, Field(ge=1e-9, le=0.5)] | None = None
+    conceded: Fraction = 0.0
 
     @property
     def mean(self) -> float:
         return float(np.average(self.means, weights=np.multiply(self.weights, self.repeats)))
 
+    @property
+    def bets(self) -> Array:
+        if self.least_bet is None:
+            return (np.arange(20) + 0.5) / 20
+        bets = 0.975 * 2 ** (-np.arange(45) / 1.5)
+        return bets[bets >= self.least_bet]
+
     def value(self) -> float:
-        stakes = np.outer((np.arange(20) + 0.5) / 20, self.weights)
+        stakes = np.outer(self.bets, self.weights)
         means, repeats = np.array(self.means), np.array(self.repeats)
         limit = math.log(len(stakes) / self.failure_probability) * (1 + SAFETY)
 
@@ -103,7 +139,8 @@ class Betting(_Tail):
             logs = np.log1p(stakes * ((risk - means) / (1 - risk))) @ repeats
             return bool(np.logaddexp.reduce(logs) <= limit)
 
-        return upper_root(plausible, self.mean)
+        weighted = upper_root(plausible, self.mean)
+        return min(1.0, weighted + self.conceded * (1 - weighted) * (1 + SAFETY))
 
 
 class Estimate(_Tail):
@@ -154,7 +191,9 @@ class Uniform(_Tail):
         return min(1.0, (self.mean + self.complexity + self.deviation + self.bias) * (1 + SAFETY))
 
 
-Tail = Annotated[Binomial | Chernoff | Betting | Estimate | Uniform, Field(discriminator="rule")]
+Tail = Annotated[
+    Binomial | Chernoff | Dobrushin | Betting | Estimate | Uniform, Field(discriminator="rule")
+]
 
 
 class _Composite(Record):
@@ -174,6 +213,10 @@ class Complement(_Composite):
 
     rule: Literal["complement"] = "complement"
 
+    @property
+    def mean(self) -> float:
+        return 1 - self.parts[0].mean
+
     def value(self) -> float:
         (flipped,) = self.parts
         return max(0.0, 1 - flipped.value() - 2e-16)
@@ -184,6 +227,12 @@ class Ratio(_Composite):
 
     rule: Literal["ratio"] = "ratio"
     complement: bool = False
+
+    @property
+    def mean(self) -> float:
+        joint, others = (part.mean for part in self.parts)
+        ratio = min(1.0, joint / (1 - others)) if others < 1 else 1.0
+        return 1 - ratio if self.complement else ratio
 
     def value(self) -> float:
         joint, others = (part.value() for part in self.parts)
@@ -196,6 +245,10 @@ class Difference(_Composite):
 
     rule: Literal["difference"] = "difference"
     sign: Literal[1, -1] = 1
+
+    @property
+    def mean(self) -> float:
+        return self.sign * (2 * self.parts[0].mean - 1)
 
     def value(self) -> float:
         (shifted,) = self.parts
@@ -210,6 +263,14 @@ class EstimatedDifference(Record):
     not_better: Estimate
     correlation: Annotated[float, Field(ge=-1, le=1)]
     sign: Literal[1, -1] = 1
+
+    @property
+    def parts(self) -> tuple[Estimate, Estimate]:
+        return self.worse, self.not_better
+
+    @property
+    def mean(self) -> float:
+        return self.sign * (self.worse.mean - (1 - self.not_better.mean))
 
     @property
     def spent(self) -> float:
@@ -228,6 +289,7 @@ class EstimatedDifference(Record):
 Rule = Annotated[
     Binomial
     | Chernoff
+    | Dobrushin
     | Betting
     | Estimate
     | Uniform
@@ -241,6 +303,11 @@ Rule = Annotated[
 
 def rule_adapter() -> TypeAdapter[Rule]:
     return TypeAdapter(Rule)
+
+
+def tails_of(rule: Rule) -> tuple[Tail, ...]:
+    """The limits on plain means that a rule is made of."""
+    return (rule,) if isinstance(rule, _Tail) else rule.parts
 
 
 def terms_of(rule: Rule) -> dict[str, Any]:

@@ -1,19 +1,29 @@
 """Bounds that hold for a whole class of losses on mixing data: Theorems R, M and P."""
 
 import math
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
+from seqcert.announce import announced
 from seqcert.arrays import Array, as_floats
 from seqcert.bounds.allowance import COUPLING_SHARE, fit_allowance, needs_beta
 from seqcert.bounds.complexity import Complexity
 from seqcert.bounds.occam import coupled_lag, layout
 from seqcert.bounds.rules import Uniform
+from seqcert.certificate import Notice
 from seqcert.dependence import Dependence, Groups, Independent, Profile, check_dependence
-from seqcert.errors import InputError, NotApplicable, check_choice, check_count
+from seqcert.errors import (
+    InputError,
+    NotApplicable,
+    SeqcertWarning,
+    check_choice,
+    check_count,
+    check_number,
+)
 from seqcert.errors import failure_probability as failure_of
 from seqcert.inequalities import coupling_slack
 
@@ -33,11 +43,13 @@ class Strands:
     left: float
     spent: dict[str, float]
     lag_choices: int = 1
+    warnings: tuple[Notice, ...] = ()
 
     def rule(
         self, mean: float, complexity: Complexity, scale: float, nats: Mapping[str, float]
     ) -> Uniform:
         """For losses whose Rademacher average is at most `scale` times `complexity`."""
+        complexity.check_layout(self.lag, self.length)
         left = self.left - complexity.failure_probability * self.lag_choices
         if left <= 0:
             raise InputError("The complexity used up the failure probability. Give it less.")
@@ -85,6 +97,7 @@ def _martingale_lag(profile: Profile, rows: int, skip: bool) -> int | None:
     return best[1]
 
 
+@announced
 def strands(
     dependence: Dependence,
     rows: int,
@@ -103,7 +116,9 @@ def strands(
     if isinstance(dependence, Groups):
         raise NotApplicable("Margin bounds need independent or mixing rows, not groups.")
     if isinstance(dependence, Independent):
-        return Strands(slice(0, rows), 1, rows, "R", 1 / rows, 0.0, left, {})
+        unused = [Notice.unused("lag", "independent rows are one strand")] * (lag not in (None, 1))
+        return Strands(slice(0, rows), 1, rows, "R", 1 / rows, 0.0, left, {}, 1, tuple(unused))
+    lag, notices = None if lag is None else check_count("The lag", lag), dependence.warnings
     given = fit_allowance(dependence, left)
     profile, left, spent = given.profile, given.left, given.spent
     assert profile is not None
@@ -119,17 +134,19 @@ def strands(
         lag = _martingale_lag(profile, rows, skip)
     elif lag is None:
         lag = coupled_lag(profile, rows, coupling / choices, skip)
-    if lag is None or rows // check_count("The lag", lag) <= skip or (use_m and spread_sum > rows):
+    if lag is None or rows // lag <= skip or (use_m and spread_sum > rows):
         raise NotApplicable("The stream is too short for how slowly it mixes. It needs more rows.")
     length = rows // lag - skip
     used, beta = length * lag, profile.beta(lag)
     kept = slice(lag * skip, lag * skip + used)
     if use_m:
         variance = martingale_time(spread_sum, used) / used
-        return Strands(kept, lag, length, "M", variance, 2 * beta, left, spent, choices)
+        return Strands(kept, lag, length, "M", variance, 2 * beta, left, spent, choices, notices)
     bias = 2 * coupling_slack(used, beta, coupling / choices)
     spent = {**spent, "coupling": coupling}
-    return Strands(kept, lag, length, "R", 1 / length, bias, left - coupling, spent, choices)
+    return Strands(
+        kept, lag, length, "R", 1 / length, bias, left - coupling, spent, choices, notices
+    )
 
 
 def _rows_of(values: Any, name: str, layout: Strands) -> Array:
@@ -139,8 +156,21 @@ def _rows_of(values: Any, name: str, layout: Strands) -> Array:
     return array
 
 
+def _check_complexity(complexity: Complexity, layout: Strands) -> None:
+    if not isinstance(complexity, Complexity) or not isinstance(layout, Strands):
+        raise InputError("Pass a Complexity, and then the result of `strands`.")
+    if layout.lag > 1 and complexity.lag is None and complexity.length is None:
+        message = (
+            f"This complexity does not say which layout it is for. It must hold on each of "
+            f"{layout.lag} strands of {layout.length:,} rows; if it does, give it lag=strands.lag."
+        )
+        notice = Notice(code="complexity_layout", message=message)
+        warnings.warn(str(notice), SeqcertWarning, stacklevel=3)
+
+
 def uniform_bound(losses: Any, complexity: Complexity, strands: Strands) -> float:
     """Theorem R or M: the risk of any member of a class of [0, 1] losses fixed in advance."""
+    _check_complexity(complexity, strands)
     losses = _rows_of(losses, "losses", strands)
     if losses.min() < 0 or losses.max() > 1:
         raise InputError("Losses must lie in [0, 1].")
@@ -179,6 +209,7 @@ def margin_bound(
     fixed in advance, pass margins of shape (rows, outcomes) over equally likely outcomes, and
     the complexity averaged over them; the bound is then on the randomised predictor.
     """
+    _check_complexity(complexity, strands)
     margins = _rows_of(margins, "margins", strands)
     return margin_rule(margins, complexity, strands, check_count("classes", classes, 2))[0].value()
 
@@ -194,14 +225,16 @@ def theorem_p(
     """PAC-Bayes on a trajectory: the risk of any posterior at that KL divergence from the prior.
 
     `losses` is each row's exact mean loss under the posterior, for the whole stream. The prior
-    may depend on the first `prefix` rows; they and a gap after them are left out.
+    may depend on the first `prefix` rows; they and a gap after them are left out. With groups,
+    the prefix must be whole groups, whose number was fixed in advance.
     """
     check_dependence(dependence)
     values = as_floats(losses, "losses")
     if values.ndim != 1 or not values.size or values.min() < 0 or values.max() > 1:
         raise InputError("Pass one loss in [0, 1] for each row.")
-    if not 0 <= divergence < math.inf:
-        raise InputError("The divergence must be a finite number that is not negative.")
+    divergence = check_number("The divergence", divergence)
+    for notice in dependence.warnings:
+        warnings.warn(str(notice), SeqcertWarning, stacklevel=2)
     seen = np.arange(len(values)) < prefix if check_count("prefix", prefix, 0) else None
     plan = layout(dependence, len(values), failure_of(confidence), seen)
     return plan.rule(plan.mean(values[plan.rows]), {"KL": divergence}, posterior=True).value()

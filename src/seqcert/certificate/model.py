@@ -3,12 +3,15 @@
 import hashlib
 import html
 import json
+from collections.abc import Iterable
 from typing import Any, Literal
 
-from seqcert.certificate.text import describe
+from pydantic import model_validator
+
+from seqcert.certificate.text import describe, printable
 from seqcert.files import PathLike, Record, existing, parse_record, write_atomically
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Notice(Record):
@@ -16,6 +19,13 @@ class Notice(Record):
 
     code: str
     message: str
+
+    @classmethod
+    def unused(cls, argument: str, reason: str) -> "Notice":
+        return cls(code="argument_unused", message=f"{argument} has no effect here: {reason}.")
+
+    def __str__(self) -> str:
+        return printable(f"{self.message} [{self.code}]")
 
 
 class Assumption(Record):
@@ -74,6 +84,7 @@ class Diagnostics(Record):
     error_over_time: tuple[float, ...] = ()
     autocorrelation: tuple[float, ...] = ()
     by_mixing_time: tuple[tuple[int, float], ...] = ()
+    least_mixing_time: int = 1  # the data contradict any that is shorter
     by_sample_size: tuple[tuple[int, float], ...] = ()
     methods: dict[str, float | None] = {}  # each at its share; None if it gave no bound
     hidden_values: tuple[int, ...] = ()  # a histogram over [-1, 1]
@@ -83,9 +94,10 @@ class Diagnostics(Record):
 class Certificate(Record):
     """With probability `confidence`, the `estimand` is at most `bound` (and at least `lower`).
 
-    `basis` says whether that is a theorem, given the `assumptions`, or an estimate. `terms` is
-    enough to recompute the bound, `evidence` to recompute the terms from the model and the data,
-    and `budget` shows where the failure probability went.
+    `basis` says whether that is a theorem, given the `assumptions`, or an estimate. If the data
+    speak against one of those, it is `contradicted` and must not be signed. `terms` is enough to
+    recompute the bound, `evidence` to recompute the terms from the model and the data, and
+    `budget` shows where the failure probability went.
     """
 
     format_version: int
@@ -95,6 +107,7 @@ class Certificate(Record):
     n: int
     method: str
     basis: Literal["proved", "estimate"]
+    contradicted: bool = False
     predictor: Literal["fixed", "randomised"]
     data: Literal["holdout", "training"]
     estimand: str
@@ -113,6 +126,17 @@ class Certificate(Record):
     diagnostics: Diagnostics = Diagnostics()
     digest: str = ""
 
+    @model_validator(mode="after")
+    def _derive_for_version_1(self) -> "Certificate":
+        if self.format_version == 1:
+            object.__setattr__(self, "contradicted", any_contradicted(self.assumptions))
+        return self
+
+    @property
+    def standing(self) -> str:
+        """The one word to show beside the bound."""
+        return "contradicted" if any_contradicted(self.assumptions) else self.basis
+
     @classmethod
     def issue(cls, **fields: Any) -> "Certificate":
         return cls(format_version=FORMAT_VERSION, **fields).amended()
@@ -120,17 +144,29 @@ class Certificate(Record):
     def amended(self, **changes: Any) -> "Certificate":
         """A copy with some fields replaced and a fresh digest."""
         changed = Certificate(**{**dict(self), **changes})
+        changed = changed.model_copy(update={"contradicted": any_contradicted(changed.assumptions)})
         return changed.model_copy(update={"digest": changed.content_digest()})
+
+    def _stored(self, exclude_defaults: bool = False) -> dict[str, Any]:
+        """The fields that a file of this version has."""
+        content = self.model_dump(mode="json", exclude_defaults=exclude_defaults)
+        if self.format_version == 1:
+            content.pop("contradicted", None)
+            content.get("diagnostics", {}).pop("least_mixing_time", None)
+        return content
 
     def content_digest(self) -> str:
         """A checksum that shows edits. It is no signature: anyone can compute it."""
         # Leaving defaults out keeps old digests valid when a release adds an optional field.
-        content = self.model_dump(mode="json", exclude={"digest"}, exclude_defaults=True)
+        content = self._stored(exclude_defaults=True)
+        content.pop("digest", None)
         text = json.dumps(_whole_numbers(content), sort_keys=True, separators=(",", ":"))
         return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
 
     def to_json(self) -> str:
-        content = self.model_dump(mode="json", exclude=None if self.published else {"published"})
+        content = self._stored()
+        if not self.published:
+            del content["published"]
         return json.dumps(content, indent=1, allow_nan=False) + "\n"
 
     def save(self, path: PathLike) -> None:
@@ -146,11 +182,16 @@ class Certificate(Record):
         return describe(self)
 
     def __repr__(self) -> str:
-        return f"<Certificate bound={self.bound!r} basis={self.basis} method={self.method}>"
+        basis = "contradicted" if self.standing != self.basis else f"basis={self.basis}"
+        return f"<Certificate bound={self.bound!r} {basis} method={self.method}>"
 
     def _repr_html_(self) -> str:
         claim, _, rest = describe(self).partition("\n\n")
         return f"<p><strong>{html.escape(claim)}</strong></p><pre>{html.escape(rest)}</pre>"
+
+
+def any_contradicted(assumptions: Iterable[Assumption]) -> bool:
+    return any(item.status == "contradicted" for item in assumptions)
 
 
 def _whole_numbers(value: Any) -> Any:

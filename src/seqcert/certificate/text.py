@@ -6,12 +6,14 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from seqcert.certificate.model import Certificate, Plan, Statement
+    from seqcert.certificate.model import Certificate, Statement
 
 WIDTH = 96
-BASIS = {
+STANDING = {
     "proved": "Proved: a theorem, given the assumptions listed.",
     "estimate": "Estimate: no finite-sample guarantee.",
+    "contradicted": "Contradicted: the data speak against a declared assumption, so the bound may "
+    "be too low. Do not sign this.",
 }
 PREDICTOR = {
     "fixed": "It covers the model as it is.",
@@ -58,9 +60,7 @@ def claim(certificate: "Certificate") -> str:
 
 
 def standing(certificate: "Certificate") -> str:
-    doubt = any(item.status == "contradicted" for item in certificate.assumptions)
-    caution = " But the data contradict one of them: do not sign this." if doubt else ""
-    return f"{BASIS[certificate.basis]}{caution} {PREDICTOR[certificate.predictor]}"
+    return f"{STANDING[certificate.standing]} {PREDICTOR[certificate.predictor]}"
 
 
 def facts(certificate: "Certificate") -> list[tuple[str, str]]:
@@ -100,15 +100,26 @@ def comparison(difference: "Statement") -> str:
     )
 
 
-def advice(plan: "Plan") -> Iterator[str]:
-    target = percent(plan.max_risk)
-    if plan.slowest_mixing_time is None and plan.unit == "rows":
-        yield f"No declared mixing time would prove {target} from these rows."
-    elif plan.unit == "rows":
-        yield (
-            f"These rows prove {target} if the mixing time is at most "
-            f"{plan.slowest_mixing_time:,} steps."
+def _mixing_advice(target: str, slowest: int | None, least: int) -> str:
+    if slowest is None:
+        return f"No declared mixing time would prove {target} from these rows."
+    if slowest < least:
+        return (
+            f"Proving {target} from these rows would take a mixing time of at most {slowest:,} "
+            "steps, which the data contradict."
         )
+    return f"These rows prove {target} if the mixing time is at most {slowest:,} steps."
+
+
+def advice(certificate: "Certificate") -> Iterator[str]:
+    context = certificate.diagnostics
+    if (plan := context.plan) is None:
+        return
+    target = percent(plan.max_risk)
+    if certificate.data == "holdout" and plan.unit == "rows":
+        yield _mixing_advice(target, plan.slowest_mixing_time, context.least_mixing_time)
+    if certificate.standing == "contradicted":
+        return  # a forecast would rest on the same declaration
     if plan.even_odds is None:
         yield f"More data of this kind are not expected to reach {target}."
     elif plan.even_odds > plan.have:
@@ -141,15 +152,17 @@ def _sections(certificate: "Certificate") -> Iterator[str]:
         + [paragraph(f"{a.statement} [{a.status}]", "  - ") for a in certificate.assumptions]
     )
     if context.by_mixing_time:
+        least = context.least_mixing_time
         yield "\n".join(
             [
                 "What a declared mixing time (--mixing-time) would prove:",
                 "  steps " + "".join(f"{steps:>9,}" for steps, _ in context.by_mixing_time),
                 "  bound " + "".join(f"{at_most(b):>9}" for _, b in context.by_mixing_time),
+                *[f"  The data contradict a mixing time below {least:,} steps."] * (least > 1),
             ]
         )
-    if context.plan and any(advice(context.plan)):
-        yield "\n".join(paragraph(line) for line in advice(context.plan))
+    if any(advice(certificate)):
+        yield "\n".join(paragraph(line) for line in advice(certificate))
     if certificate.published:
         yield "\n".join(
             ["For comparison (see docs/errata.md):"]
@@ -160,6 +173,6 @@ def _sections(certificate: "Certificate") -> Iterator[str]:
 def describe(certificate: "Certificate", *, warnings: bool = True) -> str:
     sections = list(_sections(certificate))
     if warnings and certificate.warnings:
-        notices = (paragraph(f"{w.message} [{w.code}]", "  - ") for w in certificate.warnings)
+        notices = (paragraph(str(notice), "  - ") for notice in certificate.warnings)
         sections.append("\n".join(["Warnings:", *notices]))
     return printable("\n\n".join(sections))

@@ -3,15 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
+from seqcert.announce import announced
 from seqcert.blocks import workers
 from seqcert.bounds.rules import Chernoff, Uniform
-from seqcert.certificate import PublishedValue
-from seqcert.certificate.text import at_most, paragraph, percent
+from seqcert.bounds.spectrum import Stream
+from seqcert.certificate import Notice, PublishedValue
+from seqcert.certificate.text import STANDING, at_most, paragraph, percent
 from seqcert.certification.as_published import published_values
+from seqcert.certification.contradictions import Rows
 from seqcert.certification.methods import METHODS, Task
 from seqcert.certification.network import sample_for
 from seqcert.dependence import Dependence, Mixing, check_dependence
-from seqcert.errors import NotApplicable, failure_probability
+from seqcert.errors import GuardFailed, NotApplicable, failure_probability
 from seqcert.nets.classifier import Classifier
 
 PARTS = ("observed error", "margin or cell", "complexity", "sampling and dependence")
@@ -40,6 +43,7 @@ class Comparison:
     terms: dict[str, dict[str, float]]
     published: tuple[PublishedValue, ...]
     not_applicable: dict[str, str]
+    warnings: tuple[Notice, ...] = ()
 
     def __str__(self) -> str:
         lines = [f"{'method':<14}{'bound':>9}" + "".join(f"  {part}" for part in PARTS)]
@@ -47,9 +51,12 @@ class Comparison:
             parts = "".join(f"  {percent(self.terms[name][p]):>{len(p)}}" for p in PARTS)
             lines.append(f"{name:<14}{at_most(bound):>9}{parts}")
         published = [paragraph(str(value), "  - ") for value in self.published]
-        return "\n".join([*lines, *([""] if published else []), *published, "", paragraph(CAUTION)])
+        doubted = any(notice.code == "dependence_contradicted" for notice in self.warnings)
+        caution = paragraph(f"{STANDING['contradicted']} {CAUTION}" if doubted else CAUTION)
+        return "\n".join([*lines, *([""] if published else []), *published, "", caution])
 
 
+@announced
 def compare(
     model: Classifier,
     x: Any,
@@ -78,6 +85,8 @@ def compare(
                     rule.value(),
                     split_terms(rule, float(task.errors.mean())),
                 )
+            except GuardFailed:
+                raise
             except NotApplicable as reason:
                 skipped[name] = str(reason)
         try:
@@ -86,4 +95,6 @@ def compare(
             skipped["published"] = str(reason)
     if not bounds:
         raise NotApplicable(f"No bound applies. {' '.join(dict.fromkeys(skipped.values()))}")
-    return Comparison(bounds, terms, published, skipped)
+    examined = Rows(Stream(task.errors), sample.labels, task.predictions).examine(dependence)
+    notices = (*model.warnings, *sample.warnings, *examined.warnings)
+    return Comparison(bounds, terms, published, skipped, notices)

@@ -1,75 +1,15 @@
-"""Tests of what the user declared. They only warn: passing them proves nothing."""
+"""Signs that a set of sequences is no random sample. They only warn."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-from scipy import special
 
-from seqcert.arrays import CHUNK, Array
-from seqcert.bounds.allowance import efficiency, spectral_lags
-from seqcert.bounds.spectrum import FEWEST_ROWS, SLOW, WAVES, Stream, changes
-from seqcert.certificate import Assumption, Notice
-from seqcert.dependence import Dependence, Groups, Mixing
+from seqcert.arrays import Array
+from seqcert.bounds.spectrum import changes
+from seqcert.certificate import Notice
 from seqcert.nets.sequences import Sample
 
-_LEVEL = 0.001
 _DUPLICATE_SHARE = 0.05
-
-
-def _neighbours_agree(stream: Stream) -> bool:
-    n, losses = len(stream), stream.losses
-    if stream.binary:
-        rare = stream if stream.mean <= 0.5 else stream.flipped()
-        count = round(rare.mean * n)
-        adjacent = count - rare.episodes
-        return adjacent > 0 and special.bdtrc(adjacent - 1, count, (count - 1) / n) < _LEVEL
-    centred = losses[:CHUNK] - stream.mean
-    products = centred[1:] * centred[:-1]
-    # Scaling by the products' own size keeps heavy tails from raising false alarms.
-    return bool(products.sum() > -special.ndtri(_LEVEL) * np.linalg.norm(products))
-
-
-def _varies_more(stream: Stream, inflation: float) -> bool:
-    return len(stream) >= FEWEST_ROWS and any(
-        stream.power(0, waves) > inflation * stream.variance * special.chdtri(waves, _LEVEL) / waves
-        for waves in (SLOW, WAVES)
-    )
-
-
-def _contradiction(stream: Stream, dependence: Dependence) -> str | None:
-    if not stream.variance:
-        return None
-    if isinstance(dependence, Groups):
-        means = dependence.totals(stream.losses) / dependence.sizes
-        in_time = means[np.argsort(np.unique(dependence.codes, return_index=True)[1])]
-        if _neighbours_agree(Stream(in_time)):
-            return "Neighbouring groups have similar errors, which independent groups would not."
-    elif isinstance(dependence, Mixing):
-        options = spectral_lags(dependence.profile, len(stream))
-        worth = max((efficiency(*option) for option in options), default=0)
-        if worth and _varies_more(stream, 1 / worth):
-            return "The errors come and go more slowly than the declared mixing allows."
-    elif _neighbours_agree(stream) or _varies_more(stream, 1):
-        return "The errors cluster in time, which those of independent rows would not."
-    return None
-
-
-def examine(stream: Stream, dependence: Dependence) -> tuple[list[Assumption], list[Notice]]:
-    """The dependence's assumptions and warnings, after a look at the losses."""
-    assumptions, notices = list(dependence.assumptions), list(dependence.warnings)
-    if finding := _contradiction(stream, dependence):
-        message = (
-            f"{finding} The bound rests on that declaration and may be too low. Declare slower "
-            "mixing or larger groups or, on held-out data, declare nothing for an estimate."
-        )
-        notices.append(Notice(code="dependence_contradicted", message=message))
-        assumptions = _marked(assumptions)
-    return assumptions, notices
-
-
-def _marked(assumptions: Iterable[Assumption]) -> list[Assumption]:
-    contradicted = {"status": "contradicted"}
-    return [a.model_copy(update=contradicted) if a.code == "dependence" else a for a in assumptions]
 
 
 def _duplicate_share(sample: Sample) -> float:

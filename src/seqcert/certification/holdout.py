@@ -2,13 +2,15 @@
 
 from typing import Any, Literal
 
+from seqcert.announce import announced
 from seqcert.bounds.allowance import Allowance, allowance
-from seqcert.bounds.holdout import Limiter
-from seqcert.bounds.rules import Betting, Binomial, Chernoff, Complement, Estimate
+from seqcert.bounds.holdout import HoldoutRule, Limiter
+from seqcert.bounds.rules import Betting, Binomial, Chernoff, Estimate, tails_of
 from seqcert.bounds.spectrum import FEWEST_ROWS, Stream
 from seqcert.certificate import Assumption, Certificate, Diagnostics, Notice
 from seqcert.certification import outlook, statements
-from seqcert.certification.doubts import examine
+from seqcert.certification.contradictions import Examined
+from seqcert.certification.laws import guarded
 from seqcert.certification.losses import Losses
 from seqcert.dependence import Dependence, Groups, Independent, Mixing, check_dependence
 from seqcert.errors import check_choice, check_count, check_fraction, failure_probability
@@ -24,8 +26,9 @@ def kind_of(dependence: Dependence | None) -> dict[str, Any]:
             "weighting": dependence.weighting,
             "size_cap": dependence.size_cap,
         }
-    kinds = {Independent: "independent", Mixing: "mixing"}
-    return {"kind": kinds.get(type(dependence), "none")}
+    if isinstance(dependence, Mixing):
+        return {"kind": "mixing", "process": dict(dependence.record)}
+    return {"kind": "none" if dependence is None else "independent"}
 
 
 def estimand(dependence: Dependence | None, loss: str = "error") -> str:
@@ -45,20 +48,24 @@ def candidate_share(confidence: float, candidates: int) -> tuple[float, dict[str
 
 
 def _assumptions(
-    stream: Stream, dependence: Dependence | None, per_class: bool, candidates: int
+    data: Losses, dependence: Dependence | None, per_class: bool, candidates: int
 ) -> list[Assumption]:
     chosen = "trained, tuned or chosen on these rows"
     if candidates > 1:
         chosen = (
             f"trained or tuned on these rows, and was one of at most {candidates} tried on them"
         )
-    texts = {"held_out": f"The model was not {chosen}, and their number was fixed in advance."}
+    other = "" if data.theirs is None else " Nor has the other model seen them."
+    texts = {}
+    if isinstance(dependence, Independent) and data.stream.binary and data.predicted is None:
+        texts["binary_loss"] = "The loss can only be 0 or 1, as it is in every row here."
+    texts["held_out"] = f"The model was not {chosen}, and their number was fixed in advance.{other}"
     if dependence is None:
         texts["stationary"] = "The stream's behaviour does not change, and it forgets its past."
         texts["unseen_failures"] = (
             "The stream contains the model's failures. A failure mode rarer than about 3 per "
             "stream of this length may be absent; one that lasts L rows would add up to "
-            f"3L/{len(stream):,} to the error."
+            f"3L/{len(data.ours):,} to the error."
         )
     if dependence is None or isinstance(dependence, Mixing):
         texts["row_order"] = ROW_ORDER
@@ -103,6 +110,46 @@ def _warnings(stream: Stream, limiter: Limiter, bound: float | None) -> list[Not
     return notices
 
 
+def unequal_groups(dependence: Dependence | None, by_group: float, by_row: float) -> list[Notice]:
+    """Says why a bound on the mean over groups may lie below the error over rows."""
+    equal = isinstance(dependence, Groups) and dependence.weighting == "equal"
+    if not equal or abs(by_group - by_row) <= 0.1 * by_row:
+        return []
+    message = (
+        f"Groups count equally, and their mean error is {by_group:.2%} against {by_row:.2%} over "
+        "rows. To bound the latter on held-out data, weight groups by size."
+    )
+    return [Notice(code="unequal_groups", message=message)]
+
+
+def _diagnostics(
+    data: Losses,
+    dependence: Dependence | None,
+    upper: HoldoutRule | None,
+    failure_probability: float,
+    share: float,
+    max_risk: float | None,
+) -> Diagnostics:
+    stream = data.stream
+    fields: dict[str, Any] = {
+        "effective_sample_size": stream.effective_size if len(stream) >= FEWEST_ROWS else None,
+        "error_over_time": outlook.error_over_time(stream),
+        "autocorrelation": outlook.autocorrelation(stream),
+    }
+    if upper is not None:
+        naive = Limiter(Independent(), Allowance(failure_probability, {}))
+        fields["independent_rows_bound"] = naive.upper(stream, share).value()
+        fields["by_sample_size"] = outlook.by_sample_size(upper, len(stream))
+        slowest = None
+        if not isinstance(dependence, Groups):
+            times = outlook.MixingTimes(data.rows, dependence, failure_probability, share)
+            fields |= {"by_mixing_time": times.table(), "least_mixing_time": times.least()}
+            slowest = times.slowest(max_risk) if max_risk else None
+        fields["plan"] = outlook.plan(upper, stream, max_risk, slowest) if max_risk else None
+    return Diagnostics(**fields)
+
+
+@announced
 def holdout(
     losses: Any = None,
     *,
@@ -131,6 +178,8 @@ def holdout(
     check_choice("side", side, statements.SIDES)
     if dependence is not None:
         check_dependence(dependence)
+    candidates = check_count("candidates", candidates)
+    max_risk = None if max_risk is None else check_fraction("max_risk", max_risk)
     data = Losses.of(losses, y_true, y_pred, against, spelling)
     stream, (own, budget) = data.stream, candidate_share(confidence, candidates)
     given = Allowance(own, {}) if dependence is None else allowance(dependence, len(stream), own)
@@ -140,50 +189,34 @@ def holdout(
     budget |= {name: rule.spent for name, rule in rules.items() if rule} | given.spent
     if not given.spectral:
         budget["coupling"] = max(0.0, failure_probability(confidence) - sum(budget.values()))
-    main = limits.lower.parts[0] if isinstance(limits.lower, Complement) else limits.upper
-    upper = (
-        limits.upper if isinstance(limits.upper, Binomial | Chernoff | Betting | Estimate) else None
-    )
+    main = next(tails_of(rule)[0] for rule in rules.values() if rule)
+    upper = limits.upper if isinstance(limits.upper, HoldoutRule) else None
 
-    assumptions, notices = ([], []) if dependence is None else examine(stream, dependence)
-    notices += _warnings(stream, limiter, upper.value() if upper else None)
-    grouped = isinstance(dependence, Groups)
-    if isinstance(main, Binomial) and data.predicted is None:
-        statement = "The loss can only be 0 or 1, as it is in every row here."
-        assumptions.append(Assumption(code="binary_loss", statement=statement))
-    if isinstance(upper, Betting) and abs(upper.mean - stream.mean) > 0.1 * stream.mean:
-        message = (
-            f"Groups count equally, and their mean error is {upper.mean:.2%} against "
-            f"{stream.mean:.2%} over rows. To bound the latter, weight groups by size."
-        )
-        notices.append(Notice(code="unequal_groups", message=message))
+    examined = Examined()
+    if dependence is not None:
+        examined = data.rows.examine(dependence, losses_alone=not per_class)
+    notices = [*examined.warnings, *_warnings(stream, limiter, upper.value() if upper else None)]
+    if upper is not None:
+        notices += unequal_groups(dependence, upper.mean, stream.mean)
+    elif max_risk is not None:
+        notices.append(Notice.unused("max_risk", "it needs an upper limit"))
     classes = statements.per_class_statements(limiter, data, side) if per_class else ()
     if any(not (row.terms or row.lower_terms) for row in classes):
         message = f"Classes with fewer than {FEWEST_ROWS} rows get no estimate, only 100%."
         notices.append(Notice(code="small_class", message=message))
 
-    naive = Limiter(Independent(), Allowance(own / (2 if side == "two-sided" else 1), {}))
-    target = None if max_risk is None else check_fraction("max_risk", max_risk)
-    diagnostics = Diagnostics(
-        effective_sample_size=stream.effective_size if len(stream) >= FEWEST_ROWS else None,
-        independent_rows_bound=naive.upper(stream).value() if upper else None,
-        error_over_time=outlook.error_over_time(stream),
-        autocorrelation=outlook.autocorrelation(stream),
-        by_mixing_time=outlook.by_mixing_time(stream, own) if upper and not grouped else (),
-        by_sample_size=outlook.by_sample_size(upper, len(stream)) if upper else (),
-        plan=outlook.plan(upper, stream, target, own) if upper and target else None,
-    )
-    return Certificate.issue(
+    share = 0.5 if side == "two-sided" else 1.0
+    certificate = Certificate.issue(
         **limits.fields(),
         empirical=stream.mean,
-        confidence=confidence,
+        confidence=float(confidence),
         n=len(stream),
         method=_method(main, limiter),
         basis="estimate" if dependence is None or dependence.estimated else "proved",
         predictor="fixed",
         data="holdout",
         estimand=estimand(dependence, "error" if stream.binary else "loss"),
-        assumptions=(*assumptions, *_assumptions(stream, dependence, per_class, candidates)),
+        assumptions=(*examined.assumptions, *_assumptions(data, dependence, per_class, candidates)),
         warnings=(*data.warnings, *notices),
         budget=budget,
         hashes={"data": data.fingerprint()},
@@ -196,6 +229,9 @@ def holdout(
             "side": side,
             "candidates": candidates,
             "spelling": spelling,
+            "from_predictions": data.predicted is not None,
+            "contradicted_by": list(examined.contradicted_by),
         },
-        diagnostics=diagnostics,
+        diagnostics=_diagnostics(data, dependence, upper, own, share, max_risk),
     )
+    return guarded(certificate)

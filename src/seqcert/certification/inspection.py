@@ -5,9 +5,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from seqcert.announce import announced
 from seqcert.blocks import workers
 from seqcert.bounds.spectrum import FEWEST_ROWS
-from seqcert.certificate import Certificate
+from seqcert.certificate import Certificate, Notice
 from seqcert.certificate.text import at_most, paragraph, percent
 from seqcert.certification.holdout import holdout
 from seqcert.certification.network import sample_for
@@ -19,6 +20,7 @@ from seqcert.recurrent.saturation import LayerSaturation, measure
 from seqcert.recurrent.srn import SRN
 
 Regime = Literal["stable", "saturated", "ds-saturated", "none", "unknown"]
+_ABOUT_DEPENDENCE = ("dependence_contradicted", "estimated_dependence")
 
 
 def weight_norms(net: Net) -> dict[str, dict[str, float]]:
@@ -85,6 +87,7 @@ class Saturation:
     norms: dict[str, dict[str, float]]
     regime: Regime
     explanation: str
+    warnings: tuple[Notice, ...] = ()
 
     @property
     def beta(self) -> float:
@@ -109,12 +112,13 @@ class Saturation:
         if limit := self.unsaturated_limit:
             share += (
                 f"; at most {at_most(limit.bound)} with {limit.confidence * 100:g}% confidence "
-                f"({limit.basis}; only if the net has not seen these data)"
+                f"({limit.standing}; only if the net has not seen these data)"
             )
         regime = f"Regime: {self.regime}. {self.explanation}"
         return "\n".join([*lines, "", paragraph(share + "."), paragraph(regime)])
 
 
+@announced
 def saturation(
     net: Net,
     x: Any,
@@ -142,4 +146,8 @@ def saturation(
         limit = holdout(unsaturated, dependence=dependence, confidence=confidence)
         limit = limit.amended(estimand="the share of sequences with an unsaturated value")
     share, regime = float(unsaturated.mean()), regime_of(net, layers[0], window)
-    return Saturation(tuple(layers), threshold, window, share, limit, weight_norms(net), *regime)
+    about_rows = [w for w in limit.warnings if w.code in _ABOUT_DEPENDENCE] if limit else []
+    notices = (*net.warnings, *sample.warnings, *about_rows)
+    return Saturation(
+        tuple(layers), threshold, window, share, limit, weight_norms(net), *regime, notices
+    )

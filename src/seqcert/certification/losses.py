@@ -10,8 +10,11 @@ from seqcert import limits
 from seqcert.arrays import CHUNK, Array, Fingerprint, as_floats, as_vector
 from seqcert.bounds.spectrum import Stream, persistence
 from seqcert.certificate import Notice
+from seqcert.certification.contradictions import Rows
 from seqcert.errors import InputError, listing
 from seqcert.labels import Labels, align, count_codes, lookalikes
+
+UNNAMED_RIVAL = "the other model"
 
 
 def unit_losses(values: Any, name: str) -> Array:
@@ -41,7 +44,7 @@ class Losses:
     truth: Labels | None = None
     predicted: Array | None = None  # codes of the same classes
     warnings: tuple[Notice, ...] = ()
-    rival: str = "the other model"
+    rival: str = UNNAMED_RIVAL
 
     @classmethod
     def of(
@@ -87,6 +90,10 @@ class Losses:
         columns = (None if self.truth is None else self.truth.codes, self.predicted)
         return Stream(self.ours, persistence([codes for codes in columns if codes is not None]))
 
+    @cached_property
+    def rows(self) -> Rows:
+        return Rows(self.stream, None if self.truth is None else self.truth.codes, self.predicted)
+
     def fingerprint(self) -> str:
         digest = Fingerprint().add(self.ours)
         for values in (self.theirs, None if self.truth is None else self.truth.codes):
@@ -102,10 +109,11 @@ class Losses:
                 "--markov-order needs losses of 0 or 1, or a column of states (--state). For "
                 "other losses declare --gap or --mixing-time."
             )
-        codes, size = columns[0].view(np.uint8), 2
+        codes, size, name = columns[0].view(np.uint8), 2, "losses"
         if self.theirs is not None:
-            codes, size = codes + 2 * self.theirs.view(np.uint8), 4
+            codes, size, name = codes + 2 * self.theirs.view(np.uint8), 4, "both models' losses"
         if per_class and self.truth is not None:
             present, classes = np.unique(self.truth.codes, return_inverse=True)
             codes, size = codes + size * classes, size * len(present)
-        return Labels(tuple(map(str, range(size))), codes, "The stream of losses")
+            name += " with the true class"
+        return Labels(tuple(map(str, range(size))), codes, name)

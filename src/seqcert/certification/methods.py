@@ -22,8 +22,8 @@ from seqcert.bounds import cell, codes, margins, occam, perturbation
 from seqcert.bounds.rules import Chernoff, Uniform
 from seqcert.bounds.uniform import strands
 from seqcert.dependence import Dependence
-from seqcert.errors import NotApplicable
-from seqcert.nets.classifier import Classifier, margins_of
+from seqcert.errors import GuardFailed, NotApplicable
+from seqcert.nets.classifier import Classifier, margins_of, per_class
 from seqcert.nets.lattice import WIDTHS, StepIndex
 from seqcert.nets.net import Net
 from seqcert.nets.randomised import Randomised
@@ -42,6 +42,7 @@ REPEATABLE = (
     "The deployed runtime is deterministic, and gives the same classes on these rows as "
     "`seqcert predict`."
 )
+ONE_DRAW = "The weights were drawn once: no seed was picked for its result."
 EXACT = "The model is evaluated in exact arithmetic: this method has no allowance for rounding."
 
 
@@ -67,8 +68,17 @@ class Task:
         return self.sample.take(self.layout.rows)
 
     @cached_property
+    def _answers(self) -> tuple[Array, Array]:
+        scores = per_class(self.model.run(self.sample, self.seed))
+        return margins_of(scores, self.sample.labels) <= 0, scores.argmax(axis=1)
+
+    @property
     def errors(self) -> Array:
-        return self.model.errors(self.sample, self.seed)
+        return self._answers[0]
+
+    @property
+    def predictions(self) -> Array:
+        return self._answers[1]
 
     @property
     def net(self) -> Net:
@@ -79,18 +89,39 @@ class Task:
     def rule(self, flagged: Array, nats: Mapping[str, float], posterior: bool = False) -> Chernoff:
         return self.layout.rule(self.layout.mean(flagged), nats, self.share, posterior)
 
-    def counting_rule(self, nats: Mapping[str, float]) -> Chernoff:
-        if not self.layout.count:
-            return self.layout.rule(float(self.errors.mean()), nats, self.share)
-        return self.rule(self.errors[self.layout.rows], nats)
+    def observed(self, layout: occam.Layout) -> float:
+        """The model's error on the rows that count, weighted as the bound weights them."""
+        return layout.mean(self.errors[layout.rows]) if layout.count else float(self.errors.mean())
+
+    def outcome(
+        self, rule: Chernoff, assumptions: dict[str, str], evidence: dict[str, Any] | None = None
+    ) -> "Outcome":
+        observed = self.observed(self.layout)
+        return Outcome(rule, observed, self.layout.spent, assumptions, evidence or {})
+
+    def counting(self, nats: Mapping[str, float]) -> "Outcome":
+        rule = self.layout.rule(self.observed(self.layout), nats, self.share)
+        return self.outcome(rule, {"arithmetic": REPEATABLE})
 
 
 @dataclass(frozen=True)
 class Outcome:
     rule: Chernoff | Uniform
+    observed: float  # the error that the rule covers
     spent: dict[str, float]  # by the dependence
     assumptions: dict[str, str]
     evidence: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.rule.value() < self.observed:
+            raise GuardFailed(
+                f"the bound, {self.rule.value():.2%}, is below the observed {self.observed:.2%}"
+            )
+
+
+def _require_flagged(errors: Array, flagged: Array) -> None:
+    if missed := int(np.count_nonzero(errors & ~flagged)):
+        raise GuardFailed(f"{missed:,} row(s) that the net gets wrong were verified as right")
 
 
 def _cell(task: Task, affine: bool | None) -> Outcome:
@@ -103,15 +134,15 @@ def _cell(task: Task, affine: bool | None) -> Outcome:
         steps = cell.search_steps(
             net, sample, affine, lambda mean, nats: task.layout.rule(mean, nats, task.share).value()
         )
-    rule = task.rule(cell.unverified(net, steps, sample, affine), cell.cell_nats(net, steps))
-    return Outcome(
-        rule, task.layout.spent, {"arithmetic": ROUNDED}, {"steps": steps, "affine": affine}
-    )
+    flagged = cell.unverified(net, steps, sample, affine)
+    _require_flagged(task.errors[task.layout.rows], flagged)
+    rule = task.rule(flagged, cell.cell_nats(net, steps))
+    return task.outcome(rule, {"arithmetic": ROUNDED}, {"steps": steps, "affine": affine})
 
 
 def _counting(task: Task) -> Outcome:
     nats = {"weights": codes.float_nats(task.net.size, 8 * task.net.dtype.itemsize)}
-    return Outcome(task.counting_rule(nats), task.layout.spent, {"arithmetic": REPEATABLE})
+    return task.counting(nats)
 
 
 def _lattice(task: Task) -> Outcome:
@@ -124,7 +155,7 @@ def _lattice(task: Task) -> Outcome:
         )
     nats = codes.lattice_nats(integers, lattice.steps)
     nats["input scaling"] = math.log(2) + (lattice.scaling.nats if lattice.scaling else 0)
-    return Outcome(task.counting_rule(nats), task.layout.spent, {"arithmetic": REPEATABLE})
+    return task.counting(nats)
 
 
 def _as_symbols(sample: Sample) -> tuple[Array, Array]:
@@ -151,9 +182,10 @@ def _dfa(task: Task) -> Outcome:
         part = sample.take(rows)
         words, others = _as_symbols(part)
         flagged[rows] |= others | (proof.dfa.classify(words, lengths=part.lengths) != part.labels)
+    _require_flagged(task.errors[task.layout.rows], flagged)
     nats = {"automaton": codes.dfa_nats(len(proof.dfa.next), net.inputs, max(2, net.outputs))}
     evidence = {"proof": proof.model_dump(mode="json")}
-    return Outcome(task.rule(flagged, nats), task.layout.spent, {"arithmetic": ROUNDED}, evidence)
+    return task.outcome(task.rule(flagged, nats), {"arithmetic": ROUNDED}, evidence)
 
 
 def _perturbation(task: Task) -> Outcome:
@@ -162,11 +194,13 @@ def _perturbation(task: Task) -> Outcome:
     best = perturbation.best_perturbation(
         srn, trace, sample.labels, lambda flags, nats: task.rule(flags, nats, True).value()
     )
-    rule = task.rule(best.flagged(trace, sample.labels), best.nats(), posterior=True)
+    flagged = best.flagged(trace, sample.labels)
+    _require_flagged(trace.errors(sample.labels), flagged)
+    rule = task.rule(flagged, best.nats(), posterior=True)
     assumptions = {"arithmetic": EXACT}
     if srn.h0.any():
         assumptions["initial_state"] = "The initial state was fixed before seeing the data."
-    return Outcome(rule, task.layout.spent, assumptions, {"noise": best.noise})
+    return task.outcome(rule, assumptions, {"noise": best.noise})
 
 
 def _margin(task: Task, theorem: Any = None) -> Outcome:
@@ -178,7 +212,8 @@ def _margin(task: Task, theorem: Any = None) -> Outcome:
     else:
         rule, margin = margins.network_margin_rule(task.net, task.sample, layout)
         spent = layout.spent
-    return Outcome(rule, spent, {"arithmetic": EXACT}, {"margin": margin})
+    observed = float(task.errors[layout.rows].mean())
+    return Outcome(rule, observed, spent, {"arithmetic": EXACT}, {"margin": margin})
 
 
 def _prior_nats(model: Randomised, sample: Sample) -> dict[str, float]:
@@ -205,8 +240,13 @@ def _pac_bayes(task: Task) -> Outcome:
         raise NotApplicable("This method is for models from `seqcert train --recipe stochastic`.")
     nats = {"KL": model.divergence(), **_prior_nats(model, task.sample)}
     layout = occam.layout(
-        task.dependence, len(task.sample), task.failure_probability, model.prior.rows
+        task.dependence,
+        len(task.sample),
+        task.failure_probability,
+        model.prior.rows,
+        model.prior_nats,
     )
+    occam.check_split(model.prior.split, task.dependence)
     rows = np.arange(len(task.sample))[layout.rows]
     if not len(rows):
         raise NotApplicable("The stream is too short for how slowly it mixes.")
@@ -219,14 +259,15 @@ def _pac_bayes(task: Task) -> Outcome:
         with showing(None):
             wrong += int((margins_of(model.run(kept, task.seed, repeat), kept.labels) <= 0).sum())
     draws = repeats * len(rows)
-    assumptions = {"one_draw": "The weights were drawn once: no seed was picked for its result."}
+    assumptions = {"one_draw": ONE_DRAW}
     if model.prior.rows is not None:
         assumptions["prior"] = (
             f"The prior, and every setting behind it, depends only on the "
-            f"{int(model.prior.rows.sum()):,} rows that the model records."
+            f"{int(model.prior.rows.sum()):,} rows that the model records, which were chosen "
+            "without regard to their content."
         )
     rule = layout.sampled_rule(wrong / draws, draws, nats, task.share)
-    return Outcome(rule, layout.spent, assumptions)
+    return Outcome(rule, task.observed(layout), layout.spent, assumptions)
 
 
 METHODS: dict[str, Callable[[Task], Outcome]] = {

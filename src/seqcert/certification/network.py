@@ -5,18 +5,43 @@ from typing import Any, Literal
 
 import numpy as np
 
+from seqcert.announce import announced
 from seqcert.blocks import workers
 from seqcert.bounds.rules import Chernoff, Uniform, terms_of
 from seqcert.bounds.spectrum import Stream
 from seqcert.certificate import Assumption, Certificate, Diagnostics, Notice
 from seqcert.certification import outlook
 from seqcert.certification.as_published import published_values
-from seqcert.certification.doubts import examine, sampling_doubts
-from seqcert.certification.holdout import ROW_ORDER, candidate_share, estimand, holdout, kind_of
+from seqcert.certification.contradictions import Rows
+from seqcert.certification.doubts import sampling_doubts
+from seqcert.certification.holdout import (
+    ROW_ORDER,
+    candidate_share,
+    estimand,
+    holdout,
+    kind_of,
+    unequal_groups,
+)
+from seqcert.certification.laws import guarded
 from seqcert.certification.losses import Losses
-from seqcert.certification.methods import DRAWS, METHODS, Outcome, Task, default_methods
+from seqcert.certification.methods import (
+    DRAWS,
+    METHODS,
+    ONE_DRAW,
+    REPEATABLE,
+    Outcome,
+    Task,
+    default_methods,
+)
 from seqcert.dependence import Dependence, Independent, Mixing, check_dependence
-from seqcert.errors import InputError, NotApplicable, check_choice, check_count
+from seqcert.errors import (
+    GuardFailed,
+    InputError,
+    NotApplicable,
+    check_choice,
+    check_count,
+    check_fraction,
+)
 from seqcert.labels import Labels
 from seqcert.nets.classifier import Classifier, margins_of, per_class
 from seqcert.nets.net import Net
@@ -50,8 +75,8 @@ def _best_outcome(task: Task, methods: list[str]) -> tuple[str, Outcome, dict[st
             continue
         try:
             outcomes[name] = METHODS[name](task)
-        except NotApplicable:
-            if name == methods[-1] and not outcomes:
+        except NotApplicable as reason:
+            if isinstance(reason, GuardFailed) or (name == methods[-1] and not outcomes):
                 raise
     values = {name: outcomes[name].rule.value() if name in outcomes else None for name in methods}
     best = min(outcomes, key=lambda name: outcomes[name].rule.value())
@@ -83,37 +108,40 @@ def _vacuous(rule: Chernoff | Uniform, task: Task, empirical: float) -> list[Not
 
 
 def _from_training(
-    task: Task, methods: list[str], confidence: float, candidates: int
+    task: Task, methods: list[str], confidence: float, candidates: int, max_risk: float | None
 ) -> Certificate:
     stream = Stream(task.errors)
     name, outcome, values = _best_outcome(task, methods)
     rule, dependence = outcome.rule, task.dependence
     budget = {**candidate_share(confidence, candidates)[1], **outcome.spent}
     budget |= dict.fromkeys(methods, rule.spent)
-    assumptions, notices = examine(stream, dependence)
+    examined = Rows(stream, task.sample.labels, task.predictions).examine(dependence)
+    # A restart of a learned prior is picked with the help of the rows that certify it.
+    free = "" if "prior" in outcome.assumptions else " Weights and restarts are free."
     tried = "were" if candidates == 1 else f"are among {candidates} choices that were"
     texts = {
         "fixed_in_advance": "The architecture, the classes, the input encoding and the number of "
-        f"rows {tried} fixed before seeing the data. Weights and restarts are free.",
+        f"rows {tried} fixed before seeing the data.{free}",
         **outcome.assumptions,
     }
     if isinstance(dependence, Mixing):
         texts["row_order"] = ROW_ORDER
-    assumptions += [Assumption(code=code, statement=text) for code, text in texts.items()]
+    assumptions = [Assumption(code=code, statement=text) for code, text in texts.items()]
+    notices = [*examined.warnings, *unequal_groups(dependence, outcome.observed, stream.mean)]
     worth, sizes = None, tuple[tuple[int, float], ...]()
     if isinstance(rule, Chernoff):
         worth, sizes = rule.worth, outlook.by_sample_size(rule, len(stream))
     return Certificate.issue(
         bound=rule.value(),
         empirical=stream.mean,
-        confidence=confidence,
+        confidence=float(confidence),
         n=len(stream),
         method=name,
         basis="estimate" if dependence.estimated else "proved",
         predictor="fixed",
         data="training",
         estimand=estimand(dependence),
-        assumptions=tuple(assumptions),
+        assumptions=(*examined.assumptions, *assumptions),
         warnings=(*notices, *_vacuous(rule, task, stream.mean)),
         terms=terms_of(rule),
         budget=budget,
@@ -124,6 +152,7 @@ def _from_training(
             "share": task.share,
             "draws": task.draws,
             "method": outcome.evidence,
+            "contradicted_by": list(examined.contradicted_by),
         },
         diagnostics=Diagnostics(
             effective_sample_size=worth,
@@ -131,6 +160,7 @@ def _from_training(
             autocorrelation=outlook.autocorrelation(stream),
             by_sample_size=sizes,
             methods=values,
+            plan=outlook.plan(rule, stream, max_risk) if max_risk else None,
         ),
     )
 
@@ -149,13 +179,22 @@ def _with_model(
 ) -> Certificate:
     histogram: tuple[int, ...] = ()
     if isinstance(model, Net) and model.layers:
-        top = measure(model, sample.take(slice(_HISTOGRAM_ROWS)), 0.9, 1)[-1]
-        histogram = tuple(top.histogram.tolist())
+        top = measure(model, sample.take(slice(_HISTOGRAM_ROWS)), 0.9, 1)[-len(model.layers[-1]) :]
+        histogram = tuple(np.sum([direction.histogram for direction in top], axis=0).tolist())
     statement = f"The deployed model is the one that was read: {model.describe()}."
-    doubts = sampling_doubts(sample) if iid else ()
+    if certificate.data == "holdout":  # training data list these with their method
+        statement += f" {ONE_DRAW if isinstance(model, Randomised) else REPEATABLE}"
+    listed = {notice.code for notice in certificate.warnings}
+    doubts = (
+        [notice for notice in sampling_doubts(sample) if notice.code not in listed] if iid else []
+    )
     return certificate.amended(
         predictor="randomised" if isinstance(model, Randomised) else "fixed",
-        assumptions=(*certificate.assumptions, Assumption(code="model", statement=statement)),
+        assumptions=(
+            *certificate.assumptions,
+            Assumption(code="model", statement=statement),
+            *model.assumptions,
+        ),
         warnings=(*model.warnings, *sample.warnings, *doubts, *certificate.warnings),
         hashes={"model": model.fingerprint(), "data": sample.fingerprint()},
         evidence={**certificate.evidence, "seed": seed},
@@ -179,7 +218,8 @@ def certify_sample(
 ) -> Certificate:
     """`certify` on prepared data. With `recorded` evidence, one method is replayed at its share."""
     check_choice("data", data, ("training", "holdout"))
-    seed = check_count("The seed", seed, 0)
+    seed, candidates = check_count("The seed", seed, 0), check_count("candidates", candidates)
+    max_risk = None if max_risk is None else check_fraction("max_risk", max_risk)
     if data == "holdout":
         if method is not None:
             raise InputError(
@@ -204,10 +244,12 @@ def certify_sample(
         task = Task(
             model, sample, dependence, own, share, seed, check_count("draws", draws), evidence
         )
-        certificate = _from_training(task, methods, confidence, candidates)
-    return _with_model(certificate, model, sample, seed, isinstance(dependence, Independent))
+        certificate = _from_training(task, methods, confidence, candidates, max_risk)
+    iid = isinstance(dependence, Independent)
+    return guarded(_with_model(certificate, model, sample, seed, iid))
 
 
+@announced
 def certify(
     model: Classifier,
     x: Any,
@@ -230,6 +272,7 @@ def certify(
     failure probability and the best one is reported; `method` gives all of it to one. Held-out
     data go to `seqcert.holdout`. `published` adds the papers' formulas for comparison.
     `candidates` counts the architectures (or, on held-out data, the models) that were tried.
+    `max_risk` adds how many rows would reach that target.
     """
     sample = sample_for(model, x, y, lengths)
     with workers(jobs):

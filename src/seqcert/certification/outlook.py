@@ -1,13 +1,18 @@
 """Context beside a bound: the stream's shape, other declarations, and other sample sizes."""
 
 import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from seqcert.bounds.holdout import HoldoutRule, spectral_limit
-from seqcert.bounds.rules import Betting, Binomial, Chernoff, Estimate
+from seqcert.bounds.allowance import allowance
+from seqcert.bounds.holdout import Limiter
+from seqcert.bounds.rules import Betting, Binomial, Estimate, Tail, Uniform
 from seqcert.bounds.spectrum import FEWEST_ROWS, Stream
 from seqcert.certificate import Plan
+from seqcert.certification.contradictions import Rows
+from seqcert.dependence import Dependence, Mixing
+from seqcert.errors import NotApplicable
 from seqcert.inequalities import beta_quantile, least_integer
 from seqcert.markov import declared
 
@@ -30,18 +35,52 @@ def autocorrelation(stream: Stream) -> tuple[float, ...]:
     return tuple(np.round(sums[1 : min(200, len(centred) // 4) + 1] / sums[0], 4).tolist())
 
 
-def under_mixing_time(stream: Stream, steps: int, failure_probability: float) -> float:
-    profile = declared(mixing_time=steps).profile
-    return spectral_limit(stream.mean, len(stream), profile, failure_probability).value()
+@dataclass(frozen=True, eq=False)
+class MixingTimes:
+    """What the same request would give with a mixing time in place of its own declaration.
+
+    Its windows, its start and the `share` of the failure probability for an upper limit stay.
+    """
+
+    rows: Rows
+    dependence: Dependence | None
+    failure_probability: float
+    share: float = 1.0
+
+    def _declared(self, steps: int) -> Mixing[None]:
+        if not isinstance(self.dependence, Mixing):
+            return declared(mixing_time=steps)
+        given = self.dependence.profile
+        points = declared(mixing_time=steps, stationary=given.stationary)
+        return replace(points, profile=given.with_points(points.profile))
+
+    def bound(self, steps: int) -> float:
+        mixing, stream = self._declared(steps), self.rows.errors
+        try:
+            given = allowance(mixing, len(stream), self.failure_probability)
+        except NotApplicable:
+            return 1.0
+        return Limiter(mixing, given).upper(stream, self.share).value()
+
+    def table(self) -> tuple[tuple[int, float], ...]:
+        rows = len(self.rows.errors)
+        times = [t for power in range(9) for t in (10**power, 3 * 10**power) if 10 * t <= rows]
+        times = times if len(times) <= 8 else times[::2][:8]
+        return tuple((steps, self.bound(steps)) for steps in times)
+
+    def least(self) -> int:
+        """The shortest that the rows do not contradict."""
+        most = len(self.rows.errors)
+        return (
+            least_integer(lambda t: not self.rows.rule_out(self._declared(t).profile), most) or most
+        )
+
+    def slowest(self, max_risk: float) -> int | None:
+        too_slow = least_integer(lambda t: self.bound(t) > max_risk, len(self.rows.errors) + 1)
+        return too_slow - 1 if too_slow and too_slow > 1 else None
 
 
-def by_mixing_time(stream: Stream, failure_probability: float) -> tuple[tuple[int, float], ...]:
-    times = [t for power in range(9) for t in (10**power, 3 * 10**power) if 10 * t <= len(stream)]
-    times = times if len(times) <= 8 else times[::2][:8]
-    return tuple((steps, under_mixing_time(stream, steps, failure_probability)) for steps in times)
-
-
-def rescaled(rule: HoldoutRule, factor: float, shift: float = 0.0) -> float:
+def rescaled(rule: Tail, factor: float, shift: float = 0.0) -> float:
     """The bound from `factor` times the data, with the mean moved by `shift` and all else kept."""
     mean = min(1.0, rule.mean + shift)
     if isinstance(rule, Binomial):
@@ -54,16 +93,23 @@ def rescaled(rule: HoldoutRule, factor: float, shift: float = 0.0) -> float:
         return rule.model_copy(
             update={"mean": mean, "rows": max(1, int(rule.rows * factor))}
         ).value()
-    assert isinstance(rule, Chernoff)
+    if isinstance(rule, Uniform):
+        terms = {
+            "complexity": rule.complexity / math.sqrt(factor),
+            "variance": rule.variance / factor,
+        }
+        return rule.model_copy(update={"mean": mean, **terms}).value()
     return rule.model_copy(update={"mean": mean, "count": int(rule.count * factor)}).value()
 
 
-def by_sample_size(rule: HoldoutRule, rows: int) -> tuple[tuple[int, float], ...]:
+def by_sample_size(rule: Tail, rows: int) -> tuple[tuple[int, float], ...]:
     factors = [2.0**power for power in range(-3, 7) if rows * 2.0**power >= 1]
     return tuple((int(rows * factor), rescaled(rule, factor)) for factor in factors)
 
 
-def plan(rule: HoldoutRule, stream: Stream, max_risk: float, failure_probability: float) -> Plan:
+def plan(
+    rule: Tail, stream: Stream, max_risk: float, slowest_mixing_time: int | None = None
+) -> Plan:
     have, variance = len(stream), stream.variance
     if isinstance(rule, Betting):
         have = round(sum(rule.repeats))
@@ -79,15 +125,11 @@ def plan(rule: HoldoutRule, stream: Stream, max_risk: float, failure_probability
 
         return least_integer(enough, _MOST_ROWS, have) if rule.mean < max_risk else None
 
-    too_slow = least_integer(
-        lambda steps: under_mixing_time(stream, steps, failure_probability) > max_risk,
-        len(stream) + 1,
-    )
     return Plan(
         max_risk=max_risk,
         unit="groups" if isinstance(rule, Betting) else "rows",
         have=have,
         even_odds=needed(0),
         likely=needed(_FOUR_IN_FIVE),
-        slowest_mixing_time=too_slow - 1 if too_slow and too_slow > 1 else None,
+        slowest_mixing_time=slowest_mixing_time,
     )

@@ -1,164 +1,100 @@
 """Re-checks a certificate: from its stored terms, and from scratch if its inputs are given."""
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import ValidationError
 
+from seqcert.announce import announced
 from seqcert.automata.proof import Proof, ProofRejected, verify
 from seqcert.bounds import codes
-from seqcert.bounds.rules import Binomial, Chernoff, Estimate, Rule, rule_adapter
-from seqcert.certificate import Certificate, Statement
-from seqcert.certificate.model import FORMAT_VERSION
-from seqcert.certificate.text import printable
+from seqcert.bounds.rules import Chernoff, rule_adapter
+from seqcert.certificate import Certificate, Notice
+from seqcert.certificate.model import FORMAT_VERSION, any_contradicted
+from seqcert.certification import reproduction
+from seqcert.certification.findings import TOLERANCE, Check, Finding, same
 from seqcert.certification.holdout import holdout
+from seqcert.certification.laws import Claim, breaches, families_of, rules_of
 from seqcert.certification.losses import Losses
 from seqcert.certification.network import certify_sample, sample_for
-from seqcert.dependence import Dependence, Independent
+from seqcert.dependence import Dependence, Groups, Independent
 from seqcert.errors import InputError, NotApplicable
 from seqcert.nets.classifier import Classifier
 from seqcert.nets.net import Net
 
-_TOLERANCE = 1e-9  # libraries may differ in the last digits
-_MALFORMED = (KeyError, TypeError, ValidationError, ArithmeticError)
+_MALFORMED = (LookupError, TypeError, ValidationError, ArithmeticError)
 
 
-@dataclass(frozen=True)
-class Check:
-    """`findings` maps each thing that was checked to whether it held."""
-
-    findings: dict[str, bool]
-    from_scratch: bool
-
-    @property
-    def passed(self) -> bool:
-        return all(self.findings.values())
-
-    def __bool__(self) -> bool:
-        return self.passed
-
-    def __str__(self) -> str:
-        lines = [
-            f"{'ok    ' if held else 'FAILED'}  {what}" for what, held in self.findings.items()
-        ]
-        if not self.passed:
-            lines.append("The certificate does not hold up. Do not rely on it.")
-        elif self.from_scratch:
-            lines.append("The certificate was reproduced from its inputs.")
-        else:
-            lines.append("The stored terms hold up. Give the inputs to check them from scratch.")
-        return printable("\n".join(lines))
-
-
-def _same(a: Any, b: Any) -> bool:
-    if isinstance(a, dict) and isinstance(b, dict):
-        return a.keys() == b.keys() and all(_same(a[key], b[key]) for key in a)
-    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
-        return len(a) == len(b) and all(map(_same, a, b))
-    if isinstance(a, int | float) and isinstance(b, int | float):
-        return math.isclose(a, b, rel_tol=_TOLERANCE, abs_tol=1e-14)
-    return bool(a == b)
-
-
-def _rules(result: Certificate | Statement) -> list[Rule | None]:
-    adapter = rule_adapter()
-    return [adapter.validate_python(t) if t else None for t in (result.terms, result.lower_terms)]
-
-
-def _families(certificate: Certificate) -> list[Sequence[Certificate | Statement]]:
-    """The sets of claims that each hold together, the main claim first."""
-    against = [] if certificate.against is None else [certificate.against]
-    return [[certificate], certificate.per_class, against]
-
-
-def _follows(result: Certificate | Statement) -> bool:
-    upper, lower = _rules(result)
-    return _same(
-        [result.bound, result.lower], [upper.value() if upper else 1, lower and lower.value()]
+def _follows(claim: Claim) -> bool:
+    upper, lower = rules_of(claim)
+    return same(
+        [claim.bound, claim.lower], [upper.value() if upper else 1, lower and lower.value()]
     )
 
 
-def _counts_agree(certificate: Certificate, rule: Rule | None) -> bool:
-    if isinstance(rule, Binomial | Estimate):
-        rows = rule.trials if isinstance(rule, Binomial) else rule.rows
-        return rows == certificate.n and _same(rule.mean, certificate.empirical)
-    if isinstance(rule, Chernoff):
-        whole = certificate.data == "holdout" and not rule.skipped
-        fits = rule.skipped + rule.lag * rule.count <= certificate.n
-        return fits and (not whole or _same(rule.mean, certificate.empirical))
-    return True
-
-
-def _from_terms(certificate: Certificate) -> Iterator[tuple[str, bool]]:
-    allowed = (1 - certificate.confidence) * (1 + _TOLERANCE)
-    upper, _ = main = _rules(certificate)
-    families = _families(certificate)
-    rules = [[r for result in family for r in _rules(result) if r] for family in families]
-    yield "The bound follows from its terms.", _follows(certificate)
-    if certificate.per_class or certificate.against:
-        further = (*families[1], *families[2])
-        yield "The further claims follow from their terms.", all(map(_follows, further))
-    yield (
-        "The terms agree with the sample size and observed error.",
-        _counts_agree(certificate, upper),
-    )
-    budget = certificate.budget
-    names = (
-        [certificate.method, ""]
-        if certificate.data == "training"
-        else ["upper limit", "lower limit"]
-    )
-    yield (
-        "The failure probability spent is within the confidence.",
+def _within_budget(certificate: Certificate) -> bool:
+    allowed, budget = (1 - certificate.confidence) * (1 + TOLERANCE), certificate.budget
+    names = ["upper limit", "lower limit"]
+    if certificate.data == "training":
+        names = [certificate.method, ""]
+    main = zip(names, rules_of(certificate), strict=True)
+    return (
         min(budget.values(), default=0) >= 0
         and sum(budget.values()) <= allowed
+        and all(same(rule.spent, budget.get(name)) for name, rule in main if rule)
         and all(
-            _same(rule.spent, budget.get(name))
-            for name, rule in zip(names, main, strict=True)
-            if rule
+            sum(rule.spent for claim in family for rule in rules_of(claim) if rule) <= allowed
+            for family in families_of(certificate)
         )
-        and all(sum(rule.spent for rule in family) <= allowed for family in rules),
     )
-    estimated = any(w.code == "estimated_dependence" for w in certificate.warnings)
-    proved = all(rule.proved for family in rules for rule in family) and not estimated
+
+
+def _from_terms(certificate: Certificate) -> Iterator[Finding]:
+    _, *further = claims = [claim for family in families_of(certificate) for claim in family]
+    yield Finding.that("The bound follows from its terms.", _follows(certificate))
+    if further:
+        held = all(map(_follows, further))
+        yield Finding.that("The further claims follow from their terms.", held)
+    yield Finding(
+        "The terms agree with the sample size and observed error.",
+        [f"{breach[0].upper()}{breach[1:]}." for breach in breaches(certificate)],
+    )
+    held = _within_budget(certificate)
+    yield Finding.that("The failure probability spent is within the confidence.", held)
+    warned = {notice.code for notice in certificate.warnings}
+    proved = all(rule.proved for claim in claims for rule in rules_of(claim) if rule)
+    upper = rules_of(certificate)[0]
     sampled = isinstance(upper, Chernoff) and upper.draws > 0
-    yield (
+    yield Finding.that(
         "The basis and the predictor are those of the method.",
-        certificate.basis == ("proved" if proved else "estimate")
+        (certificate.basis == "proved") == (proved and "estimated_dependence" not in warned)
         and (certificate.predictor == "randomised" or not sampled),
     )
+    marks = {
+        any_contradicted(certificate.assumptions),
+        certificate.contradicted,
+        "dependence_contradicted" in warned,
+    }
+    yield Finding.that("The assumptions' status agrees with the warnings.", len(marks) == 1)
 
 
-def _with_model(certificate: Certificate, model: Classifier) -> Iterator[tuple[str, bool]]:
-    yield "The model is the certified one.", certificate.hashes.get("model") == model.fingerprint()
+def _with_model(certificate: Certificate, model: Classifier) -> Iterator[Finding]:
+    held = certificate.hashes.get("model") == model.fingerprint()
+    yield Finding.that("The model is the certified one.", held)
     if certificate.method == "dfa" and isinstance(model, Net):
         proof = Proof.model_validate(certificate.evidence["method"]["proof"])
         verify(model, proof)
         nats = codes.dfa_nats(len(proof.dfa.next), model.inputs, max(2, model.outputs))
-        yield "The automaton proof holds.", _same(nats, certificate.terms["nats"]["automaton"])
-
-
-def _reproduced(certificate: Certificate, fresh: Certificate) -> Iterator[tuple[str, bool]]:
-    def claims(result: Certificate) -> list[Any]:
-        parts = [part for family in _families(result) for part in family]
-        numbers = [[p.n, p.empirical, p.bound, p.lower, p.terms, p.lower_terms] for p in parts]
-        return [result.basis, result.predictor, result.method, result.estimand, numbers]
-
-    yield "The data are the certified ones.", certificate.hashes.get("data") == fresh.hashes["data"]
-    yield (
-        "Recomputing from the data gives the same claims.",
-        _same(claims(certificate), claims(fresh)),
-    )
-    contradicted = {w.code for w in fresh.warnings} & {"dependence_contradicted"}
-    yield "No contradiction was removed.", contradicted <= {w.code for w in certificate.warnings}
+        held = same(nats, certificate.terms["nats"]["automaton"])
+        yield Finding.that("The automaton proof holds.", held)
 
 
 def _dependence(certificate: Certificate, given: Dependence | None) -> Dependence | None:
     kind = certificate.evidence["dependence"]["kind"]
     if given is None and kind in ("groups", "mixing"):
         raise InputError(f"To check from scratch, give the dependence ({kind}) as it was declared.")
+    if isinstance(given, Groups) and certificate.format_version == 1:
+        return given.with_plain_bets()
     return Independent() if given is None and kind == "independent" else given
 
 
@@ -178,6 +114,7 @@ def _from_scratch(
     return certify_sample(model, data, data=certificate.data, seed=evidence["seed"], **common)
 
 
+@announced
 def check(
     certificate: Certificate,
     model: Classifier | None = None,
@@ -193,8 +130,11 @@ def check(
 ) -> Check:
     """Recompute a certificate. Give the inputs of `certify` or `holdout` to start from scratch.
 
+    That also derives its assumptions, their status, its warnings and its class names again.
     Groups and mixing are assumptions rather than data, so they must be given again.
     """
+    if not isinstance(certificate, Certificate):
+        raise InputError("Pass a Certificate. Read a saved one with Certificate.load(path).")
     data: Any = None
     if x is not None or model is not None:
         if "model" not in certificate.hashes or model is None:
@@ -205,24 +145,35 @@ def check(
     elif losses is not None or y_pred is not None:
         spelling = certificate.evidence.get("spelling", "auto")
         data = Losses.of(losses, y_true, y_pred, against, spelling)
-    findings = {
-        "Nothing was edited after issue.": certificate.digest == certificate.content_digest()
-    }
+    unedited = certificate.digest == certificate.content_digest()
+    findings, fresh = [Finding.that("Nothing was edited after issue.", unedited)], None
     try:
-        findings.update(_from_terms(certificate))
+        findings += _from_terms(certificate)
         if model is not None:
-            findings.update(_with_model(certificate, model))
-        if data is not None and all(findings.values()):
-            findings.update(
-                _reproduced(certificate, _from_scratch(certificate, model, data, dependence))
-            )
+            findings += _with_model(certificate, model)
+        if data is not None and not any(finding.faults for finding in findings):
+            fresh = _from_scratch(certificate, model, data, dependence)
+            findings += reproduction.compared(certificate, fresh)
     except InputError:
         raise
     except (ProofRejected, NotApplicable) as failure:
-        findings[f"The method applies. {failure}"] = False
+        findings.append(Finding.that(f"The method applies. {failure}", False))
     except (*_MALFORMED, ValueError):
-        findings["The terms and the evidence are well formed."] = False
-    return Check(findings, data is not None)
+        findings.append(Finding.that("The terms and the evidence are well formed.", False))
+    contradicted, notices = certificate.standing == "contradicted", list[Notice]()
+    if fresh is not None and not any(finding.faults for finding in findings):
+        contradicted |= fresh.contradicted
+        notices += reproduction.rewordings(certificate, fresh)
+        notices += reproduction.unlisted_warnings(certificate, fresh)
+    if data is None and dependence is not None:
+        notices.append(Notice.unused("The dependence", "it is checked only with the data"))
+    return Check(
+        findings={finding.what: not finding.faults for finding in findings},
+        from_scratch=fresh is not None,
+        reasons={what: list(dict.fromkeys(faults)) for what, faults in findings if any(faults)},
+        contradicted=contradicted,
+        warnings=tuple(notices),
+    )
 
 
 def certificate_schema() -> dict[str, Any]:
@@ -233,7 +184,7 @@ def certificate_schema() -> dict[str, Any]:
     for holder in (schema, definitions["Statement"]):
         for key in ("terms", "lower_terms"):
             holder["properties"][key] = {"$ref": "#/$defs/Terms"}
-    schema["properties"]["format_version"] = {"const": FORMAT_VERSION}
+    schema["properties"]["format_version"] = {"enum": list(range(1, FORMAT_VERSION + 1))}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **schema,

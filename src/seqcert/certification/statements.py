@@ -67,7 +67,9 @@ def _class_limits(
         hits = (stream.flipped() if lower else stream).losses * member
         if isinstance(dependence, Groups):
             totals, sizes = dependence.totals(hits), dependence.totals(member)
-            rule = betting(totals, sizes, dependence.largest, limiter.allowance.left * share)
+            # A class's counts are random, so no group's rows may be conceded for their number.
+            left = limiter.allowance.left * share
+            rule = betting(dependence, totals, sizes, dependence.largest, left)
             return Complement(parts=(rule,)) if lower else rule
         parts = tuple(limiter.upper(Stream(values), share / 2) for values in (hits, ~member))
         return Ratio(parts=parts, complement=lower)

@@ -4,8 +4,8 @@ Command modules import the rest of the package inside their functions, so that -
 """
 
 import contextlib
-import os
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -27,7 +27,9 @@ from seqcert.cli import (
     train,
 )
 from seqcert.cli.options import with_option_groups
-from seqcert.errors import InputError, NotApplicable
+from seqcert.errors import InputError, NotApplicable, SeqcertWarning
+
+_CLOSED_PIPE = 141  # what a shell reports for SIGPIPE
 
 app = typer.Typer(
     add_completion=False,
@@ -35,8 +37,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="Exit codes: 0 done, 1 above --max-risk or a check failed, 2 bad input, "
-    "3 not applicable.",
+    epilog="Exit codes: 0 done, 1 --max-risk or a check failed, 2 bad input, 3 not applicable.",
 )
 for module in (
     demo,
@@ -73,9 +74,9 @@ def _root(
 
 
 def _fail(code: int, message: str) -> None:
-    from seqcert.certificate.text import printable
+    from seqcert.cli import console
 
-    print(printable(message), file=sys.stderr)
+    console.note(message)
     sys.exit(code)
 
 
@@ -84,7 +85,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
         with contextlib.suppress(AttributeError):  # a label must not crash a narrow encoding
             stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(arguments, prog_name="seqcert")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", SeqcertWarning)  # the commands print them
+            app(arguments, prog_name="seqcert")
+    except SystemExit as stop:
+        if isinstance(stop.__context__, BrokenPipeError):  # click says 1, as a failed bound does
+            sys.exit(_CLOSED_PIPE)
+        raise
     except InputError as error:
         _fail(2, f"error: {error}")
     except NotApplicable as error:
@@ -92,6 +99,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except MemoryError:
         _fail(2, "error: Out of memory. Use less data, Parquet, or an uncompressed .npz.")
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(_CLOSED_PIPE)
     except OSError as error:
         _fail(2, f"error: {error}. Check the path and its permissions.")

@@ -45,6 +45,7 @@ def command(
     certificate made in Python could not store, must be given again.
     """
     from seqcert import Certificate, InputError, check
+    from seqcert.certificate import Notice
     from seqcert.cli import console, inputs
 
     certificate, given = Certificate.load(file), dict[str, Any]()
@@ -70,6 +71,13 @@ def command(
                 given["x"] = dataset.sequences
                 given["dependence"] = inputs.dataset_dependence(declared, dataset, held_out, seed)
             result = check(certificate, **given) if given else result
-    console.show({"passed": result.passed, **vars(result)}, str(result), as_json, None)
+    notices = list(result.warnings)
+    if data is None and o.given(declared):
+        notices.append(Notice.unused("A dependence flag", "it is checked only with --data"))
+    listed = [notice.model_dump() for notice in notices]
+    console.show(
+        {"passed": result.passed, **vars(result), "warnings": listed}, str(result), as_json, None
+    )
+    console.warn(notices)
     if not result:
         raise typer.Exit(1)

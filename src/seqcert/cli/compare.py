@@ -42,7 +42,7 @@ def command(
     if plot:
         figures.save_figure(plot, lambda ax: plot_comparison(result, ax), (8.5, 4.5))
     published = [value.model_dump() for value in result.published]
-    console.show(
-        {**vars(result), "published": published, "caution": CAUTION}, str(result), as_json, output
-    )
-    console.warn([*net.warnings, *dataset.sequences.warnings, *dependence.warnings])
+    notices = [notice.model_dump() for notice in result.warnings]
+    document = {**vars(result), "published": published, "warnings": notices, "caution": CAUTION}
+    console.show(document, str(result), as_json, output)
+    console.warn(result.warnings)

@@ -1,12 +1,13 @@
 """Results to standard output; progress and warnings to standard error."""
 
 import json
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import typer
 
@@ -20,18 +21,25 @@ from seqcert.files import check_writable, write_atomically
 _QUIET_SECONDS = 1.0
 
 
+def _write(text: str, stream: TextIO) -> None:
+    """A reader that has left, such as `head`, must not change the exit code."""
+    try:
+        print(printable(text), file=stream, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
 def say(text: str) -> None:
-    print(printable(text))
+    _write(text, sys.stdout)
 
 
 def note(text: str) -> None:
-    sys.stdout.flush()
-    print(printable(text), file=sys.stderr)
+    _write(text, sys.stderr)
 
 
 def warn(notices: Iterable[Notice]) -> None:
     for notice in notices:
-        note(paragraph(f"{notice.message} [{notice.code}]", "warning: "))
+        note(paragraph(str(notice), "warning: "))
 
 
 def check_request(
@@ -65,8 +73,13 @@ def show_certificate(
         certificate.save(output)
     say(certificate.to_json().rstrip() if as_json else describe(certificate, warnings=False))
     warn(certificate.warnings)
-    if max_risk is not None and certificate.bound > max_risk:
+    if max_risk is None:
+        return
+    if above := certificate.bound > max_risk:
         note(f"The bound, {at_most(certificate.bound)}, is above --max-risk {percent(max_risk)}.")
+    if certificate.contradicted:
+        note("--max-risk is not met: the data contradict the declared dependence.")
+    if above or certificate.contradicted:
         raise typer.Exit(1)
 
 

@@ -1,4 +1,4 @@
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any
 
 from seqcert.cli import options as o
@@ -24,12 +24,13 @@ def read_inputs(
     file: str, columns: PredictionFlags, declared: o.DependenceFlags
 ) -> tuple[Any, Any]:
     """The losses and their dependence."""
-    from seqcert.cli.inputs import declared_kind, dependence_from
+    from seqcert.cli.inputs import declared_kind, dependence_from, unused_window
     from seqcert.io.predictions import read_predictions
 
     declared_kind(declared)
     table = read_predictions(file, **asdict(columns), groups=declared.groups, state=declared.state)
-    return table.losses, dependence_from(
+    losses = replace(table.losses, warnings=(*table.losses.warnings, *unused_window(declared)))
+    return losses, dependence_from(
         declared, table.groups, table.states, lambda: table.losses.joint_states(columns.per_class)
     )
 
@@ -53,11 +54,16 @@ def command(
     With no dependence flag the result is an estimate; with one, it is proved.
     """
     from seqcert import InputError, holdout
-    from seqcert.cli import console
+    from seqcert.cli import console, inputs
 
     console.check_request([output], [file, declared.kernel], confidence, max_risk)
     if side == "lower" and max_risk is not None:
         raise InputError("--max-risk needs an upper limit. Use --side upper or two-sided.")
+    if inputs.declared_kind(declared) is None and declared.window is not None:
+        raise InputError(
+            "--window goes with --iid, --gap, --pseudo-gap, --mixing-time, --kernel or "
+            "--markov-order. Add one, or drop it: the estimate sees overlap in the losses."
+        )
     losses, dependence = read_inputs(file, columns, declared)
     request: dict[str, Any] = {"side": side, "max_risk": max_risk, "candidates": candidates}
     certificate = holdout(

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from seqcert import limits, markov
+from seqcert.certificate import Notice
 from seqcert.cli.options import DataFlags, DependenceFlags, ModelFlags, names_in
 from seqcert.dependence import Dependence, Groups, Independent, Mixing
 from seqcert.errors import InputError, check_count
@@ -41,6 +42,17 @@ def declared_kind(flags: DependenceFlags) -> str | None:
     return kind
 
 
+def unused_window(flags: DependenceFlags) -> list[Notice]:
+    """For rows that are given whole, so that --window can only widen a declaration."""
+    kind = declared_kind(flags)
+    if flags.window in (None, 1):
+        return []
+    if kind == "markov_order" and flags.state is None:
+        return [Notice.unused("--window", "the chain is fitted to the rows themselves")]
+    reasons = {None: "nothing is declared", "groups": "rows may overlap freely within a group"}
+    return [Notice.unused("--window", reasons[kind])] if kind in reasons else []
+
+
 def kernel_from(path: Path | str, **options: Any) -> Mixing[Any]:
     from seqcert.io.chains import read_matrix
 
@@ -67,10 +79,10 @@ def dependence_from(
             **value, stationary=stationary, least_mass=flags.least_mass
         ).windowed(window)
     if states is not None:
-        return limits_only(fit_trajectories(states, flags.markov_order), stationary).windowed(
-            window
-        )
-    fit = TrajectoryFit(own(), np.zeros(1, np.intp), flags.markov_order)
+        fit = fit_trajectories(states, flags.markov_order, name=flags.state)
+        return limits_only(fit, stationary).windowed(window)
+    path = own()
+    fit = TrajectoryFit(path, np.zeros(1, np.intp), flags.markov_order, path.source)
     return limits_only(fit, stationary)
 
 
@@ -98,6 +110,8 @@ def load_data(
         return bool(values == steps * net.inputs if steps else count % net.inputs == 0)
 
     dataset = read_dataset(path, columns, None if unlabelled_for is None else fits)
+    if not dataset.windowed:
+        dataset = replace(dataset, sequences=dataset.sequences.warned(*unused_window(declared)))
     if unlabelled_for is None:
         return dataset
     return replace(dataset, sequences=replace(dataset.sequences, y=None))
@@ -112,7 +126,7 @@ def _distinct_rows(data: Any) -> Labels:
             f"--markov-order treats each distinct row as a state, but there are {len(distinct):,} "
             f"in {len(rows):,} rows. Name the states with --state, or declare --mixing-time."
         )
-    return Labels(tuple(map(str, range(len(distinct)))), codes.ravel(), "The rows")
+    return Labels(tuple(map(str, range(len(distinct)))), codes.ravel(), "distinct rows")
 
 
 def dataset_dependence(
@@ -124,6 +138,6 @@ def dataset_dependence(
         if held_out_model is None:
             return _distinct_rows(dataset.sequences)
         errors = held_out_model.errors(held_out_model.sample(dataset.sequences), seed)
-        return Labels(("0", "1"), errors.view(np.uint8), "The stream of losses")
+        return Labels(("0", "1"), errors.view(np.uint8), "losses")
 
     return dependence_from(flags, dataset.groups, dataset.states, own)

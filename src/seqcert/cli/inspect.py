@@ -15,6 +15,7 @@ def _saturation_json(result: Any) -> dict[str, Any]:
         "unsaturated": result.unsaturated,
         "unsaturated_upper": limit and limit.bound,
         "unsaturated_basis": limit and limit.basis,
+        "unsaturated_contradicted": limit and limit.contradicted,
         "layers": [
             {
                 "name": layer.name,
@@ -85,7 +86,7 @@ def command(
         regime, explanation = measured.regime, measured.explanation
         result["saturation"] = _saturation_json(measured)
         sections.append(str(measured))
-        notices += dataset.sequences.warnings
+        notices = list(measured.warnings)
         if plot:
             drawings = report.plot_hidden_values, report.plot_unsaturated_runs
             figures.save_figure(

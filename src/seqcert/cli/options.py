@@ -27,7 +27,9 @@ Output = Annotated[
     Path | None, option("Save the result as JSON.", "-o", "--output", metavar="FILE")
 ]
 Confidence = Annotated[float, typer.Option(help="The chance that the bound holds.")]
-MaxRisk = Annotated[float | None, option("Exit with 1 if the bound is above this, such as 0.02.")]
+MaxRisk = Annotated[
+    float | None, option("Exit with 1 if the bound is above this, such as 0.02, or contradicted.")
+]
 Seed = Annotated[int, typer.Option(min=0, max=2**63 - 1, help="Seed of all that is random.")]
 Candidates = Annotated[int, option("How many models (or architectures) were tried on these data.")]
 Plot = Annotated[Path | None, option("Draw a figure (.png, .svg or .pdf).", metavar="FILE")]

@@ -35,5 +35,5 @@ def command(
     text = json.dumps(classes) if as_json else "\n".join(lines)
     if output is not None:
         write_atomically(output, text + "\n")
-    print(text)
+    console.say(text)
     console.warn([*net.warnings, *sample.warnings])

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
+from seqcert.announce import announced
 from seqcert.errors import InputError, check_choice
 from seqcert.files import PathLike, write_atomically
 from seqcert.io import keras_files, onnx_files, safetensors_files, sklearn_models, torch_models
@@ -49,6 +50,7 @@ def _from_object(model: Any, hints: Hints) -> Classifier:
     )
 
 
+@announced
 def load(
     model: Any,
     *,

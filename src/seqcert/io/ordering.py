@@ -72,7 +72,8 @@ def time_order(
 ) -> tuple[Array | slice, list[Notice]]:
     """The rows by group, then by time. Without a time column they stay as they are."""
     if time is None:
-        return slice(None), _unused_time_column(table, groups is not None)
+        unused = [Notice.unused("--time-format", "there is no --time")] if layout else []
+        return slice(None), unused + _unused_time_column(table, groups is not None)
     times, dated = table.times(time, layout)
     codes = None if groups is None else groups.merged().codes
     if codes is None and _ascending(times):

@@ -15,7 +15,7 @@ from seqcert.nets.lattice import Lattice, Scaling
 from seqcert.nets.net import Net
 from seqcert.nets.randomised import Prior, RandomisedNet
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # it adds how a prior's rows were chosen; a model without that is version 1
 _TYPES = {
     "F64": "<f8",
     "F32": "<f4",
@@ -31,6 +31,7 @@ _SPREAD, _PRIOR, _ROWS = "posterior.spread.", "prior.mean.", "prior.rows"
 class _Randomness(Record):
     prior_width: dict[str, float]
     prior_data: str | None
+    prior_split: str | None = None
     scaling: Scaling | None
 
 
@@ -54,10 +55,14 @@ def model_bytes(model: Net | RandomisedNet) -> bytes:
         tensors |= {_PRIOR + name: values for name, values in prior.mean.items()}
         tensors |= {} if prior.rows is None else {_ROWS: prior.rows}
         randomness = _Randomness(
-            prior_width=dict(prior.width), prior_data=prior.data, scaling=model.scaling
+            prior_width=dict(prior.width),
+            prior_data=prior.data,
+            prior_split=prior.split,
+            scaling=model.scaling,
         )
+    records_split = randomness is not None and randomness.prior_split is not None
     header = _Header(
-        format_version=FORMAT_VERSION,
+        format_version=FORMAT_VERSION if records_split else 1,
         architecture=net.architecture,
         classes=net.classes,
         symbols=net.symbols,
@@ -65,7 +70,8 @@ def model_bytes(model: Net | RandomisedNet) -> bytes:
         randomised=randomness,
     )
     contiguous = {name: np.ascontiguousarray(values) for name, values in tensors.items()}
-    return save(contiguous, {"seqcert": header.model_dump_json()})
+    absent = None if records_split else {"randomised": {"prior_split"}}
+    return save(contiguous, {"seqcert": header.model_dump_json(exclude=absent)})
 
 
 def _tensors(source: Source) -> tuple[dict[str, Array], str | None]:
@@ -105,5 +111,5 @@ def read_model(source: Source, hints: Hints) -> Net | RandomisedNet:
         return Net(tensors, *names)
     spread, mean, rows = take(_SPREAD), take(_PRIOR), tensors.pop(_ROWS, None)
     seen = None if rows is None else rows.ravel().astype(bool)
-    prior = Prior(mean, randomness.prior_width, seen, randomness.prior_data)
+    prior = Prior(mean, randomness.prior_width, seen, randomness.prior_data, randomness.prior_split)
     return RandomisedNet(Net(tensors, *names), spread, prior, randomness.scaling)

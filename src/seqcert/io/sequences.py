@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from seqcert import limits
+from seqcert.announce import announced
 from seqcert.arrays import Array
 from seqcert.certificate import Notice
 from seqcert.errors import InputError, check_choice, check_count, listing
@@ -53,6 +54,7 @@ class Dataset:
     sequences: Sequences
     groups: Labels | None = None
     states: Labels | None = None  # one for each point, also when the rows are windows
+    windowed: bool = False
 
 
 def _from_arrays(name: str, arrays: dict[str, Array], columns: Columns) -> Dataset:
@@ -125,10 +127,18 @@ def _windows(dataset: Dataset, width: int) -> Dataset:
                 "Windows need each group's rows together. Sort the rows, or pass --time."
             )
         kept = np.flatnonzero(codes[width - 1 :] == codes[: len(codes) - width + 1])
+        if not len(kept):
+            raise InputError(f"No group has the {width:,} rows of a window. Use a shorter one.")
         groups = groups.take(slice(width - 1, None)).take(kept)
+        if short := len(np.unique(codes)) - len(np.unique(codes[kept])):
+            message = (
+                f"{short:,} group(s) have fewer than the {width:,} rows of a window and were left "
+                "out. The result speaks only of groups that are long enough."
+            )
+            data = data.warned(Notice(code="short_groups", message=message))
     x = np.lib.stride_tricks.sliding_window_view(data.x, width, axis=0).swapaxes(1, 2)[kept]
     y = None if data.y is None else data.y.take(slice(width - 1, None)).take(kept)
-    return Dataset(replace(data, x=x, y=y), groups, dataset.states)
+    return Dataset(replace(data, x=x, y=y), groups, dataset.states, windowed=True)
 
 
 def _from_table(table: Table, columns: Columns, fits: Callable[[int], bool] | None) -> Dataset:
@@ -200,6 +210,7 @@ def read_dataset(
     return _from_table(read_table(source, hints), columns, fits)
 
 
+@announced
 def read_sequences(
     path: PathLike,
     *,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from seqcert import limits
+from seqcert.announce import announced
 from seqcert.arrays import Array, as_floats
 from seqcert.certificate import Assumption
 from seqcert.dependence import Mixing, Profile
@@ -43,7 +44,7 @@ def _emitting(
     hidden = from_kernel(kernel, states=names, start=start, stationary=stationary)
     index = {name: i for i, name in enumerate(names)}
     source = Emitting(hidden.source, emissions[[index[state] for state in hidden.source.states]])
-    return Mixing(hidden.profile, source, hidden.assumptions, hidden.warnings)
+    return Mixing(hidden.profile, source, hidden.assumptions, hidden.warnings, record=hidden.record)
 
 
 def _laws(values: Any, what: str, shape: tuple[int, ...] | None = None) -> Array:
@@ -54,6 +55,7 @@ def _laws(values: Any, what: str, shape: tuple[int, ...] | None = None) -> Array
     return as_laws(rows, [str(i) for i in range(len(rows))], what)[0].reshape(array.shape)
 
 
+@announced
 def from_hidden_markov(
     kernel: Any, emissions: Any, *, start: Any = None, stationary: bool = True
 ) -> Mixing[Emitting]:
@@ -64,6 +66,7 @@ def from_hidden_markov(
     return _emitting(moves, names, laws, start, stationary)
 
 
+@announced
 def from_higher_order(table: Any, *, stationary: bool = True) -> Mixing[Emitting]:
     """An order-m chain: `table[x_1, ..., x_m]` is the law of the next symbol, oldest first.
 
@@ -79,6 +82,7 @@ def from_higher_order(table: Any, *, stationary: bool = True) -> Mixing[Emitting
     return _emitting(lift(laws.reshape(-1, symbols)), names, newest, None, stationary)
 
 
+@announced
 def from_regimes(switch: Any, kernels: Any, *, stationary: bool = True) -> Mixing[Emitting]:
     """One chain that moves by `kernels[s]` while a second chain, `switch`, is in regime s."""
     regimes = _laws(switch, "the switch kernel")
@@ -160,6 +164,7 @@ def independent_sources(*sources: Mixing[Any]) -> Mixing[Sources]:
         tuple(assumptions),
         tuple(notice for source in sources for notice in source.warnings),
         any(source.estimated for source in sources),
+        {"sources": [dict(source.record) for source in sources]},
     )
 
 

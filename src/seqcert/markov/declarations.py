@@ -1,19 +1,29 @@
 """Mixing that the user declares without naming a process."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from seqcert.arrays import recorded
 from seqcert.certificate import Assumption, Notice
 from seqcert.dependence import Mixing, Profile
 from seqcert.errors import InputError, as_number, check_count
 
 _ROUND_UP = 1 + 1e-15
+# Beta averages over a stationary past, so it says nothing of a start that is rare in the long run.
+_BETA_FROM_START = (
+    "The declared rates also hold from this stream's own start: given the model and the rows up "
+    "to any one, those that begin a lag later are on average within that lag's beta of their "
+    "long-run distribution, in total variation. The stationary process's rates do not imply that."
+)
 
 
 def start_assumption(stationary: bool) -> tuple[Assumption, ...]:
+    """For a process that forgets every start, and so needs no assumption unless `stationary`."""
     statement = (
         "The stream starts in its long-run distribution, independently of the model. If the "
         "model was trained on the rows just before, allow any start (--any-start)."
@@ -121,6 +131,13 @@ def _checked_beta(lag: int, value: float) -> float:
     return min(1.0, float(value))
 
 
+def _beta_table(beta: Any) -> tuple[tuple[int, float], ...]:
+    if not isinstance(beta, Iterable):
+        raise InputError("beta must be a function of the lag, a mapping, or a list of values.")
+    pairs = beta.items() if isinstance(beta, Mapping) else enumerate(beta, 1)
+    return tuple(sorted((check_count("A lag", k), _checked_beta(k, v)) for k, v in pairs))
+
+
 def _check_unit(name: str, value: float) -> float:
     if not 1e-15 <= (number := as_number(name, value)) <= 1:
         raise InputError(f"{name} must be above 0 and at most 1, not {number!r}.")
@@ -143,35 +160,42 @@ def declared(
     start. `beta` bounds the beta-mixing coefficient between the past and the whole future: a
     function of the lag, a mapping, or values at lags 1, 2, .... `least_mass`, the stationary
     probability of the rarest state, lets a gap also bound total variation.
+
+    `stationary=False` allows any start. With `beta`, the rates must then hold from that start
+    too: for a chain, declare its worst-start distance d.
     """
     if sum(value is not None for value in (gap, pseudo_gap, mixing_time, beta)) != 1:
         raise InputError("Declare exactly one of gap, pseudo_gap, mixing_time and beta.")
-    if least_mass is not None:
-        least_mass = _check_unit("The least mass", least_mass)
     chain = "Each row is a function of fresh noise and a Markov state, possibly hidden, whose"
+    stationary, start = bool(stationary), start_assumption(stationary)
+    record: dict[str, Any] = {"stationary": stationary}
+    if least_mass is not None:
+        least_mass = record["least_mass"] = _check_unit("The least mass", least_mass)
     profile: Profile
     if gap is not None:
-        profile = _Gap(stationary, _check_unit("The gap", gap), least_mass)
+        gap = record["gap"] = _check_unit("The gap", gap)
+        profile = _Gap(stationary, gap, least_mass)
         statement = (
             f"{chain} gap (1 minus its operator norm; an eigenvalue gap serves only if the chain "
-            f"is reversible) is at least {gap:g}."
+            f"is reversible) is at least {gap:.12g}."
         )
     elif pseudo_gap is not None:
-        profile = _PseudoGap(stationary, _check_unit("The pseudo-gap", pseudo_gap), least_mass)
-        statement = f"{chain} pseudo-spectral gap is at least {pseudo_gap:g}."
+        pseudo_gap = record["pseudo_gap"] = _check_unit("The pseudo-gap", pseudo_gap)
+        profile = _PseudoGap(stationary, pseudo_gap, least_mass)
+        statement = f"{chain} pseudo-spectral gap is at least {pseudo_gap:.12g}."
     elif mixing_time is not None:
-        profile = _MixingTime(stationary, check_count("The mixing time", mixing_time))
-        statement = f"{chain} mixing time is at most {int(mixing_time):,} steps."
+        mixing_time = record["mixing_time"] = check_count("The mixing time", mixing_time)
+        profile = _MixingTime(stationary, mixing_time)
+        statement = f"{chain} mixing time is at most {mixing_time:,} steps."
     else:
         statement = "The rows are beta-mixing at the declared rates, past against whole future."
+        start = start if stationary else (Assumption(code="start", statement=_BETA_FROM_START),)
         if callable(beta):
             profile = _Beta(stationary, beta)
         else:
-            assert beta is not None
-            pairs = beta.items() if isinstance(beta, Mapping) else enumerate(beta, 1)
-            table = sorted((check_count("A lag", k), _checked_beta(k, v)) for k, v in pairs)
-            profile = _BetaTable(stationary, tuple(table))
+            profile = _BetaTable(stationary, _beta_table(beta))
+            record["beta"] = recorded(np.array(profile.table))
     if least_mass is not None:
-        statement += f" No state has a stationary probability below {least_mass:g}."
+        statement += f" No state has a stationary probability below {least_mass:.12g}."
     declaration = Assumption(code="dependence", statement=statement, status="declared")
-    return Mixing(profile, None, (declaration, *start_assumption(stationary)))
+    return Mixing(profile, None, (declaration, *start), record=record)

@@ -8,11 +8,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice, product
+from typing import TypeVar
 
 import numpy as np
 from scipy import special
 
-from seqcert.arrays import Array
+from seqcert.arrays import Array, recorded
 from seqcert.certificate import Assumption, Notice
 from seqcert.dependence import Mixing, Profile
 from seqcert.errors import NotApplicable
@@ -21,6 +22,8 @@ from seqcert.inequalities import least_integer
 from seqcert.markov.chain import EXACT_DBAR_STATES, LONGEST_SEARCH, Chain, row_spread
 from seqcert.markov.declarations import start_assumption
 from seqcert.markov.structure import connected_states
+
+Source = TypeVar("Source")
 
 
 def context_names(symbols: Sequence[str], order: int) -> list[str]:
@@ -150,6 +153,15 @@ class Fit:
         self.order = order
 
     @property
+    def subject(self) -> str:
+        """What must be a chain, to begin a sentence."""
+        return "The sequence whose moves were counted, once each,"
+
+    def determines(self, values: Array) -> bool:
+        """Whether each value is a function of the fitted state at its step."""
+        return False
+
+    @property
     def rejection(self) -> str | None:
         """Why the data are no such chain. Counts alone cannot show that."""
         return None
@@ -214,6 +226,9 @@ class FittedProfile(Profile):
 
     beta = dbar
 
+    def is_chain_of(self, values: Array) -> bool:
+        return self.fit.determines(values)
+
     def operator_norm(self, lag: int) -> float:
         if self.fit.counts.shape == (2, 2):  # two states: dbar is the eigenvalue's modulus
             return self.dbar(lag)
@@ -225,20 +240,28 @@ class FittedProfile(Profile):
         return max(0.0, float(self.limits.high[1, 1] - self.limits.low[0, 1]))
 
 
-def _assumptions(fit: Fit, stationary: bool) -> tuple[Assumption, ...]:
+def _mixing(
+    fit: Fit, stationary: bool, source: Source, notices: Sequence[Notice]
+) -> Mixing[Source]:
     statement = (
-        f"Each row is a function of fresh noise and the state of a Markov chain of order "
-        f"{fit.order}, whose {len(fit.symbols)} listed states are all there are. Its kernel was "
-        "fitted, and the bound pays for the fit."
+        f"{fit.subject} is itself a Markov chain of order {fit.order}, not a noisy view of a "
+        f"hidden one, and its {len(fit.symbols)} listed states are all there are. Each row is a "
+        "function of fresh noise and that chain's state. Its kernel was fitted, and the bound "
+        "pays for the fit."
     )
     declaration = Assumption(code="dependence", statement=statement, status="declared")
-    return (declaration, *start_assumption(stationary))
+    return Mixing(
+        FittedProfile(fit, stationary),
+        source,
+        (declaration, *start_assumption(stationary)),
+        tuple(notices),
+        record={"order": fit.order, "counts": recorded(fit.counts), "stationary": bool(stationary)},
+    )
 
 
 def fitted_mixing(fit: Fit, stationary: bool) -> Mixing[FittedChain]:
     chain = FittedChain(fit)
-    profile = FittedProfile(fit, stationary)
-    return Mixing(profile, chain, _assumptions(fit, stationary), tuple(chain.notices))
+    return _mixing(fit, stationary, chain, chain.notices)
 
 
 def limits_only(fit: Fit, stationary: bool) -> Mixing[None]:
@@ -250,4 +273,4 @@ def limits_only(fit: Fit, stationary: bool) -> Mixing[None]:
             "how long the chain can stay in them. Lower the order, or declare a mixing time."
         )
         notices.append(Notice(code="unseen_states", message=message))
-    return Mixing(FittedProfile(fit, stationary), None, _assumptions(fit, stationary), (*notices,))
+    return _mixing(fit, stationary, None, notices)

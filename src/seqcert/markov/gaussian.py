@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from seqcert import limits
-from seqcert.arrays import Array, as_floats
+from seqcert.announce import announced
+from seqcert.arrays import Array, as_floats, in_words, recorded
 from seqcert.certificate import Assumption
 from seqcert.dependence import Mixing, Profile
-from seqcert.errors import InputError, NotApplicable
+from seqcert.errors import InputError, NotApplicable, check_number
 from seqcert.markov.chain import Powers
 from seqcert.markov.declarations import plug_in, start_assumption
+from seqcert.markov.whitening import Whitened, whitened
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,35 +27,26 @@ class LinearProcess(Profile):
     loading: Array
     observed: int  # the series is this many leading coordinates of the state
     start_variance: float | None  # kappa: the start's second moment over the stationary one
+    white: Whitened
 
     @property
     def stationary(self) -> bool:
         return self.start_variance is None
 
-    @cached_property
+    @property
     def covariance(self) -> Array:
-        from scipy.linalg import solve_discrete_lyapunov
-
-        return solve_discrete_lyapunov(self.transition, self.loading @ self.loading.T)
-
-    @cached_property
-    def _whitening(self) -> tuple[Array, Array]:
-        """Maps to and from white coordinates on the range of the covariance."""
-        scale = np.sqrt(np.maximum(self.covariance.diagonal(), 0))
-        scale[scale == 0] = 1
-        # Correlations, so that a coordinate in small units is not taken for a null direction.
-        values, vectors = np.linalg.eigh(self.covariance / np.outer(scale, scale))
-        kept = values > 1e-13 * values[-1]
-        roots, vectors = np.sqrt(values[kept]), vectors[:, kept]
-        return (vectors / roots).T / scale, scale[:, None] * vectors * roots
+        return self.white.colour @ self.white.colour.T
 
     @cached_property
     def _powers(self) -> Powers:
-        whiten, colour = self._whitening
-        return Powers(whiten @ self.transition @ colour)
+        return Powers(self.white.transition)
 
     def _correlations(self, lag: int) -> Array:
-        return np.minimum(1.0, np.linalg.svd(self._powers(lag), compute_uv=False) * (1 + 1e-9))
+        """Canonical correlations, raised by what whitening and rounding may have taken off."""
+        rounding = 2e-16 * len(self.transition)
+        margin = 1 + max(1e-9, 2 * self.white.error) + rounding * lag
+        values = np.linalg.svd(self._powers(lag), compute_uv=False)
+        return np.minimum(1.0, values * margin + rounding)
 
     def operator_norm(self, lag: int) -> float:
         return float(self._correlations(lag)[0])
@@ -67,7 +60,7 @@ class LinearProcess(Profile):
         return math.sqrt(min(information / 2, -math.expm1(-information)))
 
     def simulate(self, steps: int, rng: np.random.Generator) -> Array:
-        colour = self._whitening[1]
+        colour = self.white.colour
         state = colour @ rng.standard_normal(colour.shape[1]) * math.sqrt(self.start_variance or 1)
         shocks = rng.standard_normal((steps, self.loading.shape[1])) @ self.loading.T
         series = np.empty((steps, self.observed))
@@ -77,23 +70,51 @@ class LinearProcess(Profile):
         return series[:, 0] if self.observed == 1 else series
 
 
-def _mixing(process: LinearProcess, name: str) -> Mixing[LinearProcess]:
-    if process.start_variance is not None and not process.start_variance >= 1:
-        raise InputError("start_variance is relative to the stationary one and must be 1 or more.")
-    if not process.loading.any():
+def _start_assumptions(start_variance: float | None) -> tuple[Assumption, ...]:
+    if start_variance is None:
+        return start_assumption(True)
+    statement = (
+        f"Given the model, the first state's second moment is at most {start_variance:.12g} times "
+        "the stationary one, in every direction. A start further out is not covered."
+    )
+    return (Assumption(code="start", statement=statement),)
+
+
+def _mixing(
+    name: str,
+    parameters: dict[str, Array],
+    transition: Array,
+    noise: Array,
+    loading: Array,
+    observed: int,
+    start_variance: float | None,
+) -> Mixing[LinearProcess]:
+    """`noise` is the covariance as it was given; its square root, `loading`, only simulates."""
+    if start_variance is not None:
+        start_variance = check_number("start_variance, over the stationary one,", start_variance, 1)
+    if not loading.any():
         raise NotApplicable("The process does not mix: without noise it is deterministic.")
-    radius = np.abs(np.linalg.eigvals(process.transition)).max()
+    radius = np.abs(np.linalg.eigvals(transition)).max()
     if radius >= 1 - 1e-9:
         raise NotApplicable(
             f"The process does not mix: it has a root of modulus {radius:.4g}, so it is not "
             "stationary. Difference the series first."
         )
+    white = whitened(transition, noise)
+    process = LinearProcess(transition, loading, observed, start_variance, white)
+    given = " and ".join(f"{key} {in_words(values)}" for key, values in parameters.items())
     statement = (
-        f"Each row is a function of fresh noise and the current state of the given Gaussian "
-        f"{name} process. Features with further lags need a window."
+        f"Each row is a function of fresh noise and the current state of the Gaussian {name} "
+        f"process with {given}. Features with further lags need a window."
     )
     declaration = Assumption(code="dependence", statement=statement, status="declared")
-    return Mixing(process, process, (declaration, *start_assumption(process.stationary)))
+    record = {key: recorded(values) for key, values in parameters.items()}
+    return Mixing(
+        process,
+        process,
+        (declaration, *_start_assumptions(start_variance)),
+        record={**record, "start_variance": start_variance},
+    )
 
 
 def from_arma(
@@ -113,17 +134,17 @@ def from_arma(
     0.348678
     """
     phi, theta = as_floats(ar, "ar").ravel(), as_floats(ma, "ma").ravel()
-    if not 0 <= noise_variance < math.inf:
-        raise InputError(f"noise_variance must be positive, not {noise_variance!r}.")
+    noise_variance = check_number("noise_variance", noise_variance)
     values = max(1, len(phi))
     size = values + len(theta)
     limits.STATES.check(size, "The ARMA model")
-    transition, loading = np.eye(size, k=-1), np.zeros((size, 1))
+    transition, shocked = np.eye(size, k=-1), np.zeros((size, 1))
     transition[0, : len(phi)], transition[0, values:] = phi, theta
     transition[values : values + 1] = 0
-    loading[0] = loading[values : values + 1] = math.sqrt(noise_variance)
-    process = LinearProcess(transition, loading, 1, start_variance)
-    return _mixing(process, f"ARMA({len(phi)}, {len(theta)})")
+    shocked[0] = shocked[values : values + 1] = 1
+    noise, loading = noise_variance * shocked * shocked.T, math.sqrt(noise_variance) * shocked
+    name, parameters = f"ARMA({len(phi)}, {len(theta)})", {"ar": phi, "ma": theta}
+    return _mixing(name, parameters, transition, noise, loading, 1, start_variance)
 
 
 def from_var(
@@ -147,9 +168,12 @@ def from_var(
     transition, loading = np.eye(order * width, k=-width), np.zeros((order * width, width))
     transition[:width] = np.hstack(list(matrices))
     loading[:width] = vectors * np.sqrt(np.maximum(values, 0))
-    return _mixing(LinearProcess(transition, loading, width, start_variance), f"VAR({order})")
+    padded = np.pad((noise + noise.T) / 2, (0, (order - 1) * width))
+    parameters = {"coefficients": matrices, "noise_covariance": noise}
+    return _mixing(f"VAR({order})", parameters, transition, padded, loading, width, start_variance)
 
 
+@announced
 def from_statsmodels(result: Any) -> Mixing[LinearProcess]:
     """A fitted statsmodels ARIMA, SARIMAX, AutoReg or VAR result. Bounds become estimates."""
     model = getattr(result, "model", None)

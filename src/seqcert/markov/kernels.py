@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from seqcert import limits
-from seqcert.arrays import Array, as_floats
+from seqcert.announce import announced
+from seqcert.arrays import Array, as_floats, in_words, recorded
 from seqcert.certificate import Assumption, Notice
 from seqcert.dependence import Mixing
 from seqcert.errors import InputError, NotApplicable, listing
@@ -84,6 +85,16 @@ def _start_law(start: Any, names: list[str], kept: Array) -> Array:
     return law[kept]
 
 
+def _start_assumptions(chain: Chain, any_start: bool) -> tuple[Assumption, ...]:
+    if chain.start is None:
+        return start_assumption(not any_start)
+    where = f"in a state drawn from the law {in_words(chain.start)}, independently of the model"
+    if chain.start.max() == 1:
+        where = f"in the state '{chain.states[int(chain.start.argmax())]}'"
+    return (Assumption(code="start", statement=f"The stream starts {where}."),)
+
+
+@announced
 def from_kernel(
     matrix: Any,
     *,
@@ -101,7 +112,7 @@ def from_kernel(
     3
     """
     if hasattr(matrix, "transition_matrix"):
-        return from_deeptime(matrix)
+        return _from_deeptime(matrix, states, start=start, stationary=stationary)
     values, names = _square(matrix, states)
     if values.min() >= 0 and values.sum(axis=1).max() > 1 and (values == values.round()).all():
         return fitted_mixing(Fit(values, names, order=1), stationary and start is None)
@@ -112,24 +123,34 @@ def from_kernel(
     profile = ChainProfile(chain, any_start=not stationary and law is None)
     statement = (
         f"Each row is a function of fresh noise and the state of the given {len(kept)}-state "
-        "Markov chain" + (", which is never in a state that was left out." if dropped else ".")
+        f"Markov chain, with the kernel {in_words(chain.kernel)}."
+        + " It is never in a state that was left out."
+        * bool(dropped)
     )
     assumptions = (
         Assumption(code="dependence", statement=statement, status="declared"),
-        *start_assumption(profile.stationary),
+        *_start_assumptions(chain, profile.any_start),
     )
-    return Mixing(profile, chain, assumptions, (*notices, *dropped))
+    record = {"kernel": recorded(chain.kernel), "stationary": profile.stationary}
+    record |= {} if law is None else {"start": recorded(law)}
+    return Mixing(profile, chain, assumptions, (*notices, *dropped), record=record)
 
 
+@announced
 def from_deeptime(model: Any) -> Mixing[Chain]:
     """A deeptime Markov state model. One row must be one lag time of the model.
 
     A model that was estimated from data is a point estimate, and so are bounds that use it:
     pass the trajectories to `from_trajectory` for a proved one.
     """
+    return _from_deeptime(model, None)
+
+
+def _from_deeptime(model: Any, states: Sequence[Any] | None, **start: Any) -> Mixing[Chain]:
     counts = getattr(model, "count_model", None)
-    symbols = None if counts is None else list(counts.state_symbols)
-    mixing = from_kernel(model.transition_matrix, states=symbols)
+    if states is None and counts is not None:
+        states = list(counts.state_symbols)
+    mixing = from_kernel(model.transition_matrix, states=states, **start)
     if (lag := getattr(model, "lagtime", 1)) != 1:
         statement = f"Consecutive rows are at least {lag} frames apart, the model's lag time."
         spacing = Assumption(code="lag_time", statement=statement)

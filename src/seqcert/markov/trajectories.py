@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from seqcert import limits
+from seqcert.announce import announced
 from seqcert.arrays import Array, as_array, as_vector
 from seqcert.dependence import Mixing
 from seqcert.errors import InputError, check_count, listing
@@ -19,13 +20,14 @@ _BLOCK = 1 << 17
 _DENSE_TABLE = 1 << 22
 _FREQUENCIES = (16, 64, 256)
 _CHECK_LEVEL = 0.01
+_HIGHEST_ORDER = 8  # that is suggested
 
 
 class TrajectoryFit(Fit):
     """A fit that still has its trajectories, joined end to end and beginning at `starts`."""
 
-    def __init__(self, path: Labels, starts: Array, order: int) -> None:
-        self._path, self._starts = path.codes, starts
+    def __init__(self, path: Labels, starts: Array, order: int, name: str = "trajectory") -> None:
+        self._labels, self._path, self._starts, self._name = path, path.codes, starts, name
         self._size = len(path.names)
         order = check_count("The order", order)
         limits.STATES.check(self._size, path.source)
@@ -34,6 +36,19 @@ class TrajectoryFit(Fit):
         if not counts.any():
             raise InputError(f"Order {order} needs a trajectory of at least {order + 1} steps.")
         super().__init__(counts, path.names, order)
+
+    @property
+    def subject(self) -> str:
+        # A re-check skips text in double quotes: another caller may name the column otherwise.
+        name = self._name.replace('"', "'")
+        return f'The fitted column, "{name}",'
+
+    def determines(self, values: Array) -> bool:
+        if len(values) != len(self._path):
+            return False
+        by_state = np.zeros(self._size, values.dtype)
+        by_state[self._path] = values
+        return bool(np.array_equal(by_state[self._path], values))
 
     def _words(self, length: int, block: int = _BLOCK) -> Iterator[Array]:
         """The runs of `length` symbols as numbers, never across a join."""
@@ -58,12 +73,19 @@ class TrajectoryFit(Fit):
             table += np.bincount(words, minlength=cells)
         return table
 
+    @property
+    def _supported_order(self) -> int:
+        """The highest order that there are data enough to fit."""
+        room = min(_DENSE_TABLE, len(self._path) // 50)
+        longest = int(np.diff(self._starts, append=len(self._path)).max())
+        return max(
+            1, min(_HIGHEST_ORDER, longest // 2, int(math.log(max(room, 1), self._size)) - 1)
+        )
+
     @cached_property
     def suggested_order(self) -> int:
         """The order with the best BIC, among those that the data can support (0: no memory)."""
-        room = min(_DENSE_TABLE, len(self._path) // 50)
-        longest = int(np.diff(self._starts, append=len(self._path)).max())
-        top = max(1, min(8, longest // 2, int(math.log(max(room, 1), self._size)) - 1))
+        top = self._supported_order
         table = self._table(top + 1)
         penalty = math.log(max(2, table.sum())) / 2
         scores = []
@@ -137,19 +159,41 @@ class TrajectoryFit(Fit):
         return float(min(values) * len(tested))
 
     @cached_property
-    def rejection(self) -> str | None:
-        """Why the stream is no chain of this order. Passing proves nothing."""
+    def _misfit(self) -> str | None:
         level = _CHECK_LEVEL / (len(_FREQUENCIES) + 1)
         if self._slow_wave_test() < level:
-            cause = "its moves change slowly over time, as under a hidden regime or drift"
-        elif self.suggested_order > self.order or self._memory_test() < level:
-            cause = "the next state depends on more of the past"
-        else:
+            return "its moves change slowly over time, as under a hidden regime or drift"
+        if self.suggested_order > self.order or self._memory_test() < level:
+            return "the next state depends on more of the past"
+        return None
+
+    def _order_that_fits(self) -> int | None:
+        """The least higher order that passes the check, with data enough to limit its mixing."""
+        for order in range(max(self.order + 1, self.suggested_order), self._supported_order + 1):
+            if self._size**order > limits.STATES.most:
+                break
+            fit = TrajectoryFit(self._labels, self._starts, order)
+            if fit._misfit is None:
+                # Still higher orders have still less data for each history.
+                time = fit.limits().mixing_time
+                return order if time is not None and time < len(self._path) else None
+        return None
+
+    @cached_property
+    def rejection(self) -> str | None:
+        """Why the stream is no chain of this order, and what to do. Passing proves nothing."""
+        if self._misfit is None:
             return None
-        higher = max(self.suggested_order, self.order + 1)
+        if (higher := self._order_that_fits()) is not None:
+            advice = f"Order {higher} passes the check; or declare"
+        else:
+            advice = (
+                "No order fits: every higher one fails the check too, or has too few data. On "
+                "held-out data, declare nothing to get an estimate. For a proof, declare"
+            )
         return (
-            f"The fit check rejects a Markov chain of order {self.order}: {cause}. Try order "
-            f"{higher}, or declare a mixing time, which also covers hidden states."
+            f"The fit check rejects a Markov chain of order {self.order}: {self._misfit}. "
+            f"{advice} a mixing time, which also covers hidden states."
         )
 
 
@@ -170,7 +214,11 @@ def _joined(trajectories: Any) -> tuple[Labels, Array]:
 
 
 def fit_trajectories(
-    trajectories: Any, order: int, states: Sequence[Any] | None = None, groups: Any = None
+    trajectories: Any,
+    order: int,
+    states: Sequence[Any] | None = None,
+    groups: Any = None,
+    name: Any = None,
 ) -> TrajectoryFit:
     path, starts = _joined(trajectories)
     limits.STATES.check(len(path.names), path.source)
@@ -191,9 +239,10 @@ def fit_trajectories(
             f"{path.source} never changes, so its dependence cannot be seen. Declare a mixing "
             "time instead."
         )
-    return TrajectoryFit(path, starts, order)
+    return TrajectoryFit(path, starts, order, str(name or "trajectory"))
 
 
+@announced
 def from_trajectory(
     trajectories: Any,
     *,
@@ -204,9 +253,11 @@ def from_trajectory(
 ) -> Mixing[FittedChain]:
     """Fit a chain of that order to one trajectory, a list of them, or one split by `groups`.
 
-    States are text or numbers; `states` lists them all if some may not occur. A bound that uses
-    the result spends a fifth of its failure probability on confidence limits for the kernel, and
-    raises NotApplicable if the fit check rejects the chain. `source.fit` has `limits()`,
+    The trajectory itself must be the chain: a noisy view of a hidden one, which losses often are,
+    is not. States are text or numbers; `states` lists them all if some may not occur. A bound that
+    uses the result spends a fifth of its failure probability on confidence limits for the kernel,
+    and raises NotApplicable if the fit check rejects the chain. `source.fit` has `limits()`,
     `suggested_order` and `rejection`.
     """
-    return fitted_mixing(fit_trajectories(trajectories, order, states, groups), stationary)
+    name = getattr(trajectories, "name", None)
+    return fitted_mixing(fit_trajectories(trajectories, order, states, groups, name), stationary)

@@ -184,7 +184,7 @@ class AffineForms:
         )
         radius = np.abs(1 - gate.middle) * new.radius + np.abs(gate.middle) * old.radius
         radius += np.abs(change.middle) * gate.radius + gate.hull.radius * change.hull.radius
-        radius += self.boxes.entrywise_error(new.hull.size + old.hull.size)
+        radius += self.boxes.blend_error(gate.hull, new.hull, old.hull)
         shared = _combined((gate.middle, change), (change.middle, gate))
         return Form(new.middle + gate.middle * change.middle, radius, shared + self._dense(new))
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from seqcert.arrays import Array
-from seqcert.certificate import Notice
+from seqcert.certificate import Assumption, Notice
 from seqcert.errors import InputError
 from seqcert.nets.sequences import Sample, Sequences
 
@@ -38,6 +38,7 @@ def check_names(names: Sequence[str] | None, size: int, kind: str) -> None:
 class Classifier(ABC):
     classes: tuple[str, ...] | None
     warnings: tuple[Notice, ...]
+    assumptions: tuple[Assumption, ...] = ()  # that every certificate of this model rests on
 
     @abstractmethod
     def sample(self, data: Sequences) -> Sample:

@@ -182,7 +182,16 @@ class Intervals:
         return Box.between(low, high, widening * (1 + 2.0**-20) or OWN_ROUNDING * value.size)
 
     def entrywise_error(self, size: Array) -> Array:
-        return self.rounding.entrywise * size + self.rounding.underflow
+        """The rounding of an operation on terms of that size; NaN where it may overflow."""
+        error = self.rounding.entrywise * size + self.rounding.underflow
+        if not size.max(initial=0) <= LARGEST:
+            error[~(size <= LARGEST)] = np.nan
+        return error
+
+    def blend_error(self, gate: Box, new: Box, old: Box) -> Array:
+        # A gate need not lie in [0, 1]; this bounds both |gate| and |1 - gate|.
+        reach = np.maximum(1, np.abs(gate.middle - 0.5) + gate.radius + 0.5)
+        return self.entrywise_error(reach * (new.size + old.size))
 
     def add(self, a: Box, b: Box) -> Box:
         return Box(a.middle + b.middle, a.radius + b.radius + self.entrywise_error(a.size + b.size))
@@ -208,7 +217,7 @@ class Intervals:
             radius = np.abs(1 - end) * new.radius + np.abs(end) * old.radius
             ranges.append((middle - radius, middle + radius))
         low, high = np.minimum(ranges[0][0], ranges[1][0]), np.maximum(ranges[0][1], ranges[1][1])
-        return Box.between(low, high, self.entrywise_error(new.size + old.size))
+        return Box.between(low, high, self.blend_error(gate, new, old))
 
     def select(self, mask: Array, chosen: Box, other: Box) -> Box:
         middle = np.where(mask, chosen.middle, other.middle)

@@ -84,6 +84,11 @@ class Lattice(Record):
         """The whole numbers that decode to exactly these weights, or None."""
         if set(self.steps) != set(weights):
             return None
+        if self.scaling is not None:
+            # One number that broadcasts over all features would be paid for only once.
+            features = weights[_first_layer(spec)[0]].shape[1]
+            if not len(self.scaling.exponents) == len(self.scaling.shifts) == features:
+                return None
         try:
             scaled = weights if self.scaling is None else self.scaling.unfolded(weights, spec)
         except (KeyError, ValueError):

@@ -1,9 +1,11 @@
 """A network whose weights are drawn afresh for each prediction."""
 
+import math
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,20 +20,30 @@ from seqcert.nets.sequences import Sample, Sequences
 from seqcert.nets.walk import Batch
 
 _DRAWN_VALUES = 1 << 19
+_WIDTH_BITS = 64
+_SCALING_BITS = 50  # of a feature: `Scaling` allows 201 exponents and 2^41 + 1 shifts
+
+
+def finite_prior_nats(means: Iterable[Any], scaled_features: int) -> float:
+    """The log of the number of values that a learned prior and its input scaling can take."""
+    bits = sum(8 * array.nbytes + _WIDTH_BITS for array in means)
+    return (bits + _SCALING_BITS * scaled_features) * math.log(2)
 
 
 @dataclass(frozen=True, eq=False)
 class Prior:
     """A Gaussian with one width for each array of weights.
 
-    A learned prior records the `rows` it has seen and the fingerprint of their `data`. A
-    data-free prior has mean zero and widths from a fixed grid, so it needs no trust.
+    A learned prior records the `rows` it has seen, the fingerprint of their `data`, and the
+    `split` that chose them (files of version 1 lack that). A data-free prior has mean zero and
+    widths from a fixed grid, so it needs no trust.
     """
 
     mean: Mapping[str, Array]
     width: Mapping[str, float]
     rows: Array | None = None
     data: str | None = None
+    split: str | None = None
 
 
 class Randomised(Classifier):
@@ -53,6 +65,10 @@ class Randomised(Classifier):
     def run(self, sample: Sample, seed: int = 0, repeat: int = 0) -> Array:
         """Each row gets its own weights; `repeat` names an independent pass under one seed."""
 
+    @property
+    def prior_nats(self) -> float:
+        return finite_prior_nats(self.prior.mean.values(), 0)
+
     def divergence(self) -> float:
         """KL(posterior || prior), in nats."""
         total = 0.0
@@ -65,7 +81,7 @@ class Randomised(Classifier):
 
     def fingerprint(self) -> str:
         prior = self.prior
-        digest = Fingerprint(f"{self.identity()}{prior.data}")
+        digest = Fingerprint(f"{self.identity()}{prior.data}{prior.split or ''}")
         if self.scaling is not None:
             digest.add(np.array([self.scaling.exponents, self.scaling.shifts]))
         for name, mean in self.centre.items():
@@ -110,6 +126,11 @@ class RandomisedNet(Randomised):
     @property
     def centre(self) -> Mapping[str, Array]:
         return self.mean.weights
+
+    @property
+    def prior_nats(self) -> float:
+        # Whether there is a scaling depends on the prior's rows too, so it is always counted.
+        return finite_prior_nats(self.prior.mean.values(), self.mean.inputs)
 
     def sample(self, data: Sequences) -> Sample:
         return self.mean.sample(data)

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from seqcert.announce import announced
 from seqcert.arrays import Array, generator
 from seqcert.blocks import workers
-from seqcert.bounds import occam
-from seqcert.certificate import Assumption, Certificate, Notice
+from seqcert.certificate import Certificate, Notice
 from seqcert.certification.methods import DRAWS
 from seqcert.certification.network import certify_sample
 from seqcert.dependence import Dependence, check_dependence
@@ -25,6 +25,7 @@ from seqcert.errors import (
 )
 from seqcert.nets.classifier import Classifier
 from seqcert.nets.net import Net
+from seqcert.nets.randomised import finite_prior_nats
 from seqcert.nets.sequences import Sequences
 from seqcert.train.job import Job, blank_net, class_names
 
@@ -45,6 +46,10 @@ class Trained:
     model: Classifier
     certificate: Certificate
 
+    @property
+    def warnings(self) -> tuple[Notice, ...]:
+        return self.certificate.warnings
+
 
 def _job(
     sample: Any, dependence: Dependence, confidence: float, seed: int, device: str, effort: float
@@ -63,12 +68,14 @@ def _prior_rows(
     """The rows for a learned prior. Refuses before training if they could not be paid for."""
     check_choice("prior", prior or "learned", ("learned", "data-free"))
     if prior == "data-free":
-        return None, []
+        return None, [Notice.unused("The prior's share", "the prior is data-free")] * bool(share)
     if share is None:
         share = 0.6 if len(job.sample) < 50_000 else 0.15
     seen = job.prior_rows(check_fraction("The prior's share", share))
     try:
-        occam.layout(job.dependence, len(seen), job.failure_probability, seen)
+        rest = job.layout_after(seen)
+        if prior is None and 2 * rest.count * rest.lag < (~seen).sum() and "gap" in rest.spent:
+            raise NotApplicable("The gap after a learned one would take most of the other rows.")
     except NotApplicable as reason:
         if prior is not None:
             raise
@@ -76,6 +83,12 @@ def _prior_rows(
             Notice(code="data_free_prior", message=f"A data-free prior was used. {reason}")
         ]
     return seen, []
+
+
+def _usual_size(kind: str, learned_prior: bool) -> int:
+    if kind == "mlp":
+        return 16
+    return 32 if learned_prior else 8 if kind == "rnn" else 6
 
 
 def _run_recipe(recipe: str, blank: Net, job: Job, seen: Array | None) -> Classifier:
@@ -93,6 +106,7 @@ def _run_recipe(recipe: str, blank: Net, job: Job, seen: Array | None) -> Classi
         return recipes[recipe](blank, job)
 
 
+@announced
 def fit(
     x: Any,
     y: Any = None,
@@ -121,6 +135,7 @@ def fit(
     recipe; `initial_state="random"` starts a saturated or stable net at a random corner.
     """
     check_choice("recipe", recipe, RECIPES)
+    check_count("candidates", candidates)
     check_choice("initial state", initial_state, ("zero", "random"))
     models, usual_restarts = RECIPES[recipe]
     check_choice(f"model for the {recipe} recipe", model or models[0], models)
@@ -134,10 +149,15 @@ def fit(
     job = replace(
         job, restarts=usual_restarts if restarts is None else check_count("restarts", restarts)
     )
-    seen, notices = _prior_rows(job, prior, prior_share) if recipe == "stochastic" else (None, [])
-    if hidden is None:
-        hidden = 16 if kind == "mlp" else 32 if seen is not None else 8 if kind == "rnn" else 6
-    blank = blank_net(data, kind, check_count("hidden", hidden), classes, symbols)
+    hidden = None if hidden is None else check_count("hidden", hidden)
+    seen, notices = None, list[Notice]()
+    if recipe == "stochastic":
+        blank = blank_net(data, kind, hidden or _usual_size(kind, True), classes, symbols)
+        job = replace(job, prior_nats=finite_prior_nats(blank.weights.values(), blank.inputs))
+        seen, notices = _prior_rows(job, prior, prior_share)
+        notices += [Notice.unused("restarts", "this recipe makes one run")] * (job.restarts > 1)
+    hidden = hidden or _usual_size(kind, seen is not None)
+    blank = blank_net(data, kind, hidden, classes, symbols)
     if initial_state == "random":
         corner = generator(seed, "initial state").choice([-1, 1], hidden).astype(np.float32)
         blank = replace(blank, weights={**blank.weights, "rnn.h0_l0": corner})
@@ -158,6 +178,7 @@ def fit(
     return Trained(trained, certificate.amended(warnings=(*notices, *certificate.warnings)))
 
 
+@announced
 def fit_module(
     module: Any,
     x: Any,
@@ -186,8 +207,9 @@ def fit_module(
     data = Sequences.of(x, y, lengths)
     runner = modules.Runner.of(module, data, class_names(data, classes))
     job = _job(runner.sample(data), dependence, confidence, seed, device, effort)
+    job = replace(job, prior_nats=finite_prior_nats(runner.trainable.values(), 0))
     seen, notices = _prior_rows(job, prior, prior_share)
-    with engine.reproducibly(seed, device):
+    with engine.reproducibly(job.seed, device):
         trained = modules.train_module(runner, job, seen)
         certificate = certify_sample(
             trained,
@@ -198,12 +220,4 @@ def fit_module(
             seed=seed,
             draws=draws,
         )
-    fresh = Assumption(
-        code="fresh_module",
-        statement="The module's starting weights and its buffers had not seen these rows.",
-    )
-    changes = {
-        "assumptions": (*certificate.assumptions, fresh),
-        "warnings": (*notices, *certificate.warnings),
-    }
-    return Trained(trained, certificate.amended(**changes))
+    return Trained(trained, certificate.amended(warnings=(*notices, *certificate.warnings)))

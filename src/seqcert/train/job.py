@@ -1,5 +1,6 @@
 """What a recipe is given: data, a shape to fill with weights, and the bound to aim at."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -68,6 +69,7 @@ class Job:
     device: str
     effort: float  # scales every number of steps
     restarts: int = 1
+    prior_nats: float = math.inf  # the log of the number of values that a learned prior can take
 
     def steps(self, usual: float) -> int:
         return max(1, round(usual * self.effort))
@@ -75,6 +77,12 @@ class Job:
     @cached_property
     def layout(self) -> occam.Layout:
         return occam.layout(self.dependence, len(self.sample), self.failure_probability)
+
+    def layout_after(self, seen: Array) -> occam.Layout:
+        """Of the rows that a prior leaves."""
+        return occam.layout(
+            self.dependence, len(seen), self.failure_probability, seen, self.prior_nats
+        )
 
     @property
     def worth(self) -> float:

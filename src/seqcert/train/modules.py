@@ -10,8 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seqcert.arrays import Array, generator
+from seqcert.arrays import Array, Fingerprint, generator
 from seqcert.blocks import tracked
+from seqcert.certificate import Assumption
 from seqcert.errors import InputError
 from seqcert.nets.randomised import Randomised
 from seqcert.nets.sequences import Sample, Sequences, check_values, class_indices
@@ -39,6 +40,10 @@ class Runner:
         return cls(
             copy.deepcopy(module).cpu().float().eval(), flat, data.lengths is not None, classes
         )
+
+    @property
+    def trainable(self) -> dict[str, Tensor]:
+        return {name: p for name, p in self.module.named_parameters() if p.requires_grad}
 
     def sample(self, data: Sequences) -> Sample:
         if data.symbols is not None:
@@ -85,6 +90,14 @@ class Runner:
 
 
 class RandomisedModule(Randomised):
+    assumptions = (
+        Assumption(
+            code="fresh_module",
+            statement="The module's starting weights, frozen ones included, and its buffers had "
+            "not seen these rows.",
+        ),
+    )
+
     def __init__(self, runner: Runner, posterior: Posterior) -> None:
         self._runner, self._mean = runner, posterior.mean
         self.spread, self.prior, self.scaling = posterior.spread, posterior.prior, None
@@ -95,7 +108,12 @@ class RandomisedModule(Randomised):
         return self._mean
 
     def identity(self) -> str:
-        return repr(self._runner.module)
+        module = self._runner.module
+        digest = Fingerprint(repr(module))
+        for name, values in (*module.named_parameters(), *module.named_buffers()):
+            if name not in self._mean:
+                digest.add(values.detach().double().numpy().ravel())
+        return str(digest)
 
     def describe(self) -> str:
         size = sum(values.size for values in self._mean.values())
@@ -127,9 +145,8 @@ class RandomisedModule(Randomised):
 
 def train_module(runner: Runner, job: Job, seen: Array | None) -> RandomisedModule:
     runner.module.to(job.device)
-    start = {name: p for name, p in runner.module.named_parameters() if p.requires_grad}
     # cuDNN computes recurrent gradients only in training mode.
     with torch.backends.cudnn.flags(enabled=False):
-        posterior = train_posterior(runner.forward, start, job, seen, None)
+        posterior = train_posterior(runner.forward, runner.trainable, job, seen, None)
     runner.module.cpu()
     return RandomisedModule(runner, posterior)

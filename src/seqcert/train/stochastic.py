@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -87,7 +87,7 @@ class _Objective:
 def _with_learned_prior(
     forward: Forward, mean: Weights, job: Job, seen: Array, scaling: Scaling | None, pace: float
 ) -> Posterior:
-    layout = occam.layout(job.dependence, len(seen), job.failure_probability, seen)
+    layout = job.layout_after(seen)
     early = Feed(job.sample.take(np.flatnonzero(seen)), scaling, job.device)
 
     def prior_loss(_: float) -> Tensor:
@@ -138,7 +138,8 @@ def _with_learned_prior(
     options.append(posterior())
     best = min(options, key=lambda option: objective.estimate(*option))
     widths = {name: float(value) for name, value in width.items()}
-    prior = Prior(_arrays(centre), widths, seen, job.sample.fingerprint())
+    split = occam.split_name(job.dependence)
+    prior = Prior(_arrays(centre), widths, seen, job.sample.fingerprint(), split)
     return Posterior(_arrays(best[0]), _arrays(best[1]), prior)
 
 
@@ -205,5 +206,5 @@ def stochastic(blank: Net, job: Job, seen: Array | None) -> RandomisedNet:
     unused = {name: w for name, w in blank.weights.items() if name not in start}
     spread = {**result.spread, **{name: np.full_like(w, WIDTHS[-1]) for name, w in unused.items()}}
     widths = {**result.prior.width, **dict.fromkeys(unused, WIDTHS[-1])}
-    prior = Prior({**result.prior.mean, **unused}, widths, result.prior.rows, result.prior.data)
+    prior = replace(result.prior, mean={**result.prior.mean, **unused}, width=widths)
     return RandomisedNet(filled(blank, result.mean), spread, prior, scaling)
