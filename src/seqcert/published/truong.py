@@ -10,7 +10,14 @@ from scipy import special
 
 from seqcert.arrays import Array, as_floats
 from seqcert.certificate import PublishedValue
-from seqcert.errors import InputError, failure_probability
+from seqcert.errors import InputError, as_number, check_count, check_number, failure_probability
+from seqcert.published.checks import (
+    check_instance,
+    check_items,
+    check_limit,
+    check_positive,
+    check_share,
+)
 from seqcert.published.value import published
 
 __all__ = ["Setting", "lemma_1", "theorem_2", "theorem_3", "theorem_5", "theorem_6", "voting"]
@@ -30,6 +37,21 @@ class Setting:
     confidence: float = 0.95
     deltas: Sequence[float] = tuple(2.0**-k for k in range(11))
 
+    def __post_init__(self) -> None:
+        failure_probability(self.confidence)
+        if not (deltas := check_items("deltas", self.deltas, "margins")):
+            raise InputError("deltas is empty. Pass at least one margin to try.")
+        checked = {
+            "rows": check_count("rows", self.rows),
+            "operator_norm": check_share("operator_norm", self.operator_norm),
+            "tau_min": check_limit("tau_min", self.tau_min),
+            "chi": check_limit("chi", self.chi),
+            "confidence": float(self.confidence),
+            "deltas": tuple(check_positive("Each of deltas", delta, 1) for delta in deltas),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
     @property
     def inverse_size(self) -> float:
         size = self.rows * (1 - self.operator_norm)
@@ -40,16 +62,45 @@ class Setting:
         return math.sqrt(self.inverse_size * (2 + 64 * self.chi * min(1e300, self.inverse_size)))
 
     def t(self, factor: float = 1.0) -> float:
-        failure = failure_probability(self.confidence) * factor
+        failure = failure_probability(self.confidence) * check_positive("factor", factor, 1)
         return math.sqrt(math.log(math.pi**2 / (3 * failure)) / 2)
+
+
+def _check_setting(setting: object) -> None:
+    check_instance("setting", setting, Setting, "truong.Setting(...)")
+
+
+def _check_margins(margins: Any, axes: int) -> Array:
+    values = as_floats(margins, "margins")
+    if not values.size:
+        raise InputError("margins is empty. Pass at least one row.")
+    if values.squeeze().ndim > axes:
+        each = "row" if axes == 1 else "row and outcome"
+        raise InputError(
+            f"margins must hold one value per {each}, but its shape is {values.shape}."
+        )
+    return values
+
+
+def _check_layers(layers: Any) -> list[tuple[float, float]]:
+    checked = []
+    for index, layer in enumerate(check_items("layers", layers, "pairs")):
+        name, what = f"layers[{index}]", "two numbers (Lipschitz constant, l1 bound)"
+        if len(pair := check_items(name, layer, what)) != 2:
+            raise InputError(f"{name} must be a list of {what}, not {layer!r:.60}.")
+        slope = check_limit(f"The Lipschitz constant in {name}", pair[0])
+        checked.append((slope, check_limit(f"The l1 bound in {name}", pair[1])))
+    return checked
 
 
 def lemma_1(
     setting: Setting, rademacher: float, *, largest: float = 1.0
 ) -> tuple[PublishedValue, PublishedValue]:
     """The claimed lower and upper limits on E sup |P_n - P|, for |f| <= `largest`."""
-    n, inverse = setting.rows, setting.inverse_size
-    a_n = setting.chi * math.sqrt(2 * largest * inverse + 64 * (largest * inverse) ** 2)
+    _check_setting(setting)
+    rademacher, largest = check_limit("rademacher", rademacher), check_limit("largest", largest)
+    n, scaled = setting.rows, largest * setting.inverse_size
+    a_n = setting.chi * math.sqrt(2 * scaled + 64 * scaled * scaled)
     lower = (
         largest / (2 * n) * (math.sqrt(2 * setting.tau_min * n * math.log(n)) + math.sqrt(n) + 4)
     )
@@ -67,7 +118,7 @@ def _least(
     name: str,
     errata: Sequence[str],
     setting: Setting,
-    margins: Any,
+    margins: Array,
     complexity: float,
     *,
     constant: float = 0.0,
@@ -76,13 +127,13 @@ def _least(
     **terms: float,
 ) -> PublishedValue:
     """min over delta of loss + complexity / delta + constant + T(delta, t)."""
-    values, t = as_floats(margins, "margins"), setting.t() if t is None else t
+    t = setting.t() if t is None else t
     options = []
     for delta in setting.deltas:
         level = t + math.sqrt(math.log(math.log2(2 / delta)))
         deviation = level * math.sqrt(setting.tau_min / setting.rows) + setting.b_n + constant
         parts = {
-            "loss": loss(values, delta),
+            "loss": loss(margins, delta),
             "complexity": complexity / delta,
             "deviation": deviation,
         }
@@ -96,14 +147,16 @@ def _either_form(
     names: tuple[str, str],
     errata: Sequence[str],
     setting: Setting,
-    margins: Any,
+    margins: Array,
     rademacher: float | None,
     gaussian: float | None,
 ) -> PublishedValue:
+    _check_setting(setting)
     if rademacher is not None and gaussian is None:
+        rademacher = check_limit("rademacher", rademacher)
         return _least(names[0], errata, setting, margins, 8 * rademacher)
     if gaussian is not None and rademacher is None:
-        extra = 2 / math.sqrt(setting.rows)
+        gaussian, extra = check_limit("gaussian", gaussian), 2 / math.sqrt(setting.rows)
         return _least(
             names[1], errata, setting, margins, _GAUSSIAN_FACTOR * gaussian, constant=extra
         )
@@ -119,6 +172,7 @@ def theorem_2(
 ) -> PublishedValue:
     """Equation 20 from the Rademacher complexity, or 21 from the Gaussian one."""
     names = "Theorem 2 (20)", "Theorem 2 (21)"
+    margins = _check_margins(margins, 1)
     return _either_form(names, _INHERITED, setting, margins, rademacher, gaussian)
 
 
@@ -126,7 +180,9 @@ def voting(
     setting: Setting, margins: Any, *, vc_dimension: int, constant: float = 1.0
 ) -> PublishedValue:
     """Equation 22. The paper leaves its `constant` open."""
-    complexity = 8 * constant * math.sqrt(vc_dimension / setting.rows)
+    _check_setting(setting)
+    margins, vc_dimension = _check_margins(margins, 1), check_count("vc_dimension", vc_dimension, 0)
+    complexity = 8 * check_number("constant", constant) * math.sqrt(vc_dimension / setting.rows)
     return _least(
         "voting bound (22)",
         (*_INHERITED, "T13"),
@@ -141,7 +197,9 @@ def theorem_3(
     setting: Setting, margins: Any, *, gaussian: float, layers: Sequence[tuple[float, float]]
 ) -> PublishedValue:
     """Deep nets. `gaussian` is of the base class; each layer is (Lipschitz constant, l1 bound)."""
-    growth = math.prod(2 * slope * norm + 1 for slope, norm in layers)
+    _check_setting(setting)
+    margins, gaussian = _check_margins(margins, 1), check_limit("gaussian", gaussian)
+    growth = math.prod(2 * slope * norm + 1 for slope, norm in _check_layers(layers))
     errata = (*_INHERITED, "T10", "T14")
     return _least("Theorem 3", errata, setting, margins, _GAUSSIAN_FACTOR * growth * gaussian)
 
@@ -155,9 +213,16 @@ def theorem_5(
     exponent: float = 3.0,
 ) -> PublishedValue:
     """The same with the net's own norms, floored at 1. `exponent` needs zeta below 3/2."""
-    share = 3 - 2 * float(special.zeta(exponent))
+    _check_setting(setting)
+    margins, gaussian = _check_margins(margins, 1), check_limit("gaussian", gaussian)
+    layers, exponent = _check_layers(layers), as_number("exponent", exponent)
+    # Below 1 the series diverges, though its continuation, which scipy returns, is small.
+    share = 3 - 2 * float(special.zeta(exponent)) if 1 < exponent < math.inf else 0.0
     if not share > 0:
-        raise InputError("The exponent needs zeta(exponent) < 3/2, so it must be above 2.19.")
+        raise InputError(
+            "The exponent needs zeta(exponent) < 3/2, so it must be a finite number above 2.19, "
+            f"not {exponent!r}."
+        )
     growth = math.prod(4 * slope * max(1, norm) + 1 for slope, norm in layers)
     price = sum(math.sqrt(exponent / 2 * math.log(2 + math.log2(max(1, n)))) for _, n in layers)
     return _least(
@@ -182,4 +247,5 @@ def theorem_6(
 ) -> PublishedValue:
     """Random weights: `margins` is (rows, outcomes) over equally likely values of the weights."""
     names = "Theorem 6 (38)", "Theorem 6 (39)"
+    margins = _check_margins(margins, 2)
     return _either_form(names, (*_INHERITED, "T12"), setting, margins, rademacher, gaussian)
