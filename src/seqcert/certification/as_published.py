@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import partial
 from itertools import product
 
@@ -25,12 +24,17 @@ _POSITIONS = (0.25, 0.5, 0.75, 0.95)  # of beta between z and 1, and of the pape
 _WINDOWS = (1, 2, 3)
 
 
-def _least(options: Iterable[Callable[[], PublishedValue]]) -> list[PublishedValue]:
-    values = []
+def _least(options: Iterable[Callable[[], PublishedValue]]) -> PublishedValue:
+    """The least value. If no option applies, the reason is that of the first."""
+    values, reasons = [], []
     for option in options:
-        with suppress(NotApplicable):
+        try:
             values.append(option())
-    return sorted(values, key=lambda item: math.inf if item.value is None else item.value)[:1]
+        except NotApplicable as reason:
+            reasons.append(reason)
+    if not values:
+        raise reasons[0]
+    return min(values, key=lambda item: math.inf if item.value is None else item.value)
 
 
 def _recurrent(net: Net, sample: Sample, confidence: float) -> list[PublishedValue]:
@@ -43,25 +47,41 @@ def _recurrent(net: Net, sample: Sample, confidence: float) -> list[PublishedVal
         for m in _MARGINS
     ]
 
-    def tuned(window: int | None) -> Iterable[Callable[[], PublishedValue]]:
-        with suppress(NotApplicable):
-            threshold = mitarchuk.saturation_threshold(srn, window)
-            least = measure(net, sample, 0.9, window or 1)[0].window_least
-            theorem = (
-                mitarchuk.saturated
-                if window is None
-                else partial(mitarchuk.desynchronised, window=window)
+    def tuned(window: int | None) -> PublishedValue:
+        threshold = mitarchuk.saturation_threshold(srn, window)
+        least = measure(net, sample, 0.9, window or 1)[0].window_least
+        betas = [threshold + position * (1 - threshold) for position in _POSITIONS]
+        # The sample's unsaturated share stands in for tau. At 1 the theorem covers no sequence.
+        taus = {beta: tau for beta in betas if (tau := float((least <= beta).mean())) < 1}
+        if not taus:
+            name = "3.3" if window is None else f"3.4 (window {window})"
+            raise NotApplicable(
+                f"Theorem {name} needs saturated sequences, but none is saturated at "
+                f"beta = {betas[0]:.6g}, the least that was tried."
             )
-            for setting, position, split in product(settings, _POSITIONS, _POSITIONS):
-                beta = threshold + position * (1 - threshold)
-                tau = float((least <= beta).mean())  # the sample's share, in place of the unknown
-                yield partial(theorem, setting, beta=beta, split=split, tau=tau)
+        theorem = (
+            mitarchuk.saturated
+            if window is None
+            else partial(mitarchuk.desynchronised, window=window)
+        )
+        return _least(
+            partial(theorem, setting, beta=beta, split=split, tau=taus[beta])
+            for setting, beta, split in product(settings, taus, _POSITIONS)
+        )
 
-    return [
-        *_least(partial(mitarchuk.stable, setting) for setting in settings),
-        *_least(tuned(None)),
-        *_least(option for window in _WINDOWS for option in tuned(window)),
-    ]
+    values, reasons = [], []
+    for options in (
+        [partial(mitarchuk.stable, setting) for setting in settings],
+        [partial(tuned, None)],
+        [partial(tuned, window) for window in _WINDOWS],
+    ):
+        try:
+            values.append(_least(options))
+        except NotApplicable as reason:
+            reasons.append(str(reason))
+    if not values:
+        raise NotApplicable(f"No theorem of Mitarchuk et al. (2024) applies. {' '.join(reasons)}")
+    return values
 
 
 def chain_setting(dependence: Dependence | None, rows: int, confidence: float) -> truong.Setting:
@@ -100,8 +120,10 @@ def _feed_forward(
 def published_values(
     model: Classifier, sample: Sample, dependence: Dependence | None, confidence: float
 ) -> tuple[PublishedValue, ...]:
-    if not isinstance(model, Net | Vote) or len(sample) < 2:
+    if not isinstance(model, Net | Vote):
         raise NotApplicable("Neither paper has a formula for a learned distribution over weights.")
+    if len(sample) < 2:
+        raise NotApplicable("The papers' formulas need at least two rows.")
     if isinstance(model, Net) and model.layers:
         return tuple(_recurrent(model, sample, confidence))
     return tuple(_feed_forward(model, sample, chain_setting(dependence, len(sample), confidence)))
