@@ -1,16 +1,20 @@
 """Each function draws on `ax`, or on a new axis, and returns it."""
 
+import math
+import operator
 from typing import Any
 
 import numpy as np
 
+from seqcert.arrays import Array
 from seqcert.certificate import Certificate
 from seqcert.certification.comparison import PARTS, Comparison
 from seqcert.certification.inspection import Saturation
-from seqcert.errors import NotApplicable
+from seqcert.errors import InputError, NotApplicable, listing
 from seqcert.report.figures import BLUE, GREEN, GREY, ORANGE, PURPLE, axis, in_percent
 
 _COLOURS = (BLUE, GREEN, ORANGE, PURPLE, GREY)
+_LAYER_COLOURS = (BLUE, ORANGE, GREEN, PURPLE, GREY, "black", "firebrick", "darkturquoise")
 
 
 def _needs(values: Any, what: str) -> Any:
@@ -64,28 +68,80 @@ def plot_sample_size(certificate: Certificate, ax: Any = None) -> Any:
     return _bound_curve(ax, points, certificate)
 
 
-def plot_hidden_values(result: Saturation | Certificate, ax: Any = None, *, layer: int = -1) -> Any:
-    """The distribution of hidden values. A certificate records only its top layer's."""
+def _chosen_layers(result: Saturation, layer: int | None) -> dict[int, str]:
+    """The indices into `result.layers` to draw, with names that give a direction if it matters."""
+    names = [item.name for item in result.layers]
+    names = [f"{name} forward" if f"{name} backward" in names else name for name in names]
+    if layer is None:
+        return dict(enumerate(names))
+    try:
+        index = range(len(names))[operator.index(layer)]
+    except (TypeError, IndexError):
+        choices = listing(f"{index} ({name})" for index, name in enumerate(names))
+        raise InputError(
+            f"layer must be an index into the result's layers, not {layer!r}. "
+            f"Leave it out to draw them all, or choose one of: {choices}."
+        ) from None
+    return {index: names[index]}
+
+
+def _shares(ax: Any, counts: Array, edges: Array, **style: Any) -> None:
+    ax.stairs(counts / max(1, counts.sum()), edges, **style)
+    in_percent(ax.yaxis)
+
+
+def _layer_shares(ax: Any, curves: dict[str, tuple[Array, Array]], colour: str) -> None:
+    """One histogram is filled. Several are outlines: a colour a layer, dashed if backward."""
+    level = -1
+    for name, (counts, edges) in curves.items():
+        backward = name.endswith("backward")
+        level += not backward
+        if len(curves) == 1:
+            _shares(ax, counts, edges, label=name, fill=True, color=colour)
+        else:
+            style = {"color": _LAYER_COLOURS[level % len(_LAYER_COLOURS)], "linewidth": 1.4}
+            _shares(ax, counts, edges, label=name, linestyle="--" if backward else "-", **style)
+    # The legend gets room of its own, because a histogram can peak anywhere.
+    columns = 1 if len(curves) < 3 else 2
+    ax.margins(y=0.05 + 0.12 * math.ceil(len(curves) / columns))
+    ax.legend(frameon=False, fontsize=9, ncols=columns, loc="upper center")
+
+
+def plot_hidden_values(
+    result: Saturation | Certificate, ax: Any = None, *, layer: int | None = None
+) -> Any:
+    """The distribution of hidden values in each layer and direction, or in `result.layers[layer]`.
+
+    A certificate records only its top layer's, with the directions together, and ignores `layer`.
+    """
     if isinstance(result, Certificate):
         counts = _needs(result.diagnostics.hidden_values, "hidden values")
+        ax = axis(ax, "Hidden values of the top layer, all directions", "value", "share")
+        _shares(ax, counts, np.linspace(-1, 1, len(counts) + 1), fill=True, color=BLUE)
     else:
-        counts = result.layers[layer].histogram
-    ax = axis(ax, "Hidden values", "value", "share")
-    ax.stairs(
-        counts / max(1, counts.sum()), np.linspace(-1, 1, len(counts) + 1), fill=True, color=BLUE
-    )
-    in_percent(ax.yaxis)
+        curves = {}
+        for index, name in _chosen_layers(result, layer).items():
+            counts = result.layers[index].histogram
+            curves[name] = counts, np.linspace(-1, 1, len(counts) + 1)
+        ax = axis(ax, "Hidden values", "value", "share")
+        _layer_shares(ax, curves, BLUE)
+    ax.set_xticks([-1, -0.5, 0, 0.5, 1])
     return ax
 
 
-def plot_unsaturated_runs(result: Saturation, ax: Any = None, *, layer: int = -1) -> Any:
-    """Each unit's longest run at or below the threshold, counted over units and sequences."""
-    counts = np.trim_zeros(result.layers[layer].run_counts, "b")
+def plot_unsaturated_runs(result: Saturation, ax: Any = None, *, layer: int | None = None) -> Any:
+    """Each unit's longest run at or below the threshold, counted over units and sequences.
+
+    It draws each layer and direction, or only `result.layers[layer]`.
+    """
+    curves = {}
+    for index, name in _chosen_layers(result, layer).items():
+        counts = np.trim_zeros(result.layers[index].run_counts, "b")
+        curves[name] = counts, np.arange(len(counts) + 1) - 0.5
     ax = axis(ax, f"Longest run with |h| at most {result.threshold:g}", "steps", "share")
-    ax.stairs(counts / counts.sum(), np.arange(len(counts) + 1) - 0.5, fill=True, color=GREEN)
-    ax.set_xlim(-0.5, max(5, len(counts)))
+    _layer_shares(ax, curves, GREEN)
+    ax.set_xlim(-0.5, max(5, *(len(counts) for counts, _ in curves.values())))
     ax.locator_params(axis="x", integer=True)
-    in_percent(ax.yaxis)
     return ax
 
 
