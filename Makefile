@@ -3,8 +3,10 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # These pin OpenBLAS to an old kernel, which would distort the ratios.
 BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE ORT_DISABLE_TELEMETRY=1 $(BIN)/python
+# What the core tests import at the top of a file, to make their inputs and check their results.
+TEST_TOOLS := hypothesis jsonschema mpmath openpyxl pandas pytest
 
-.PHONY: demo test lint bench bench-all schema package
+.PHONY: demo test lint bench bench-all schema package floors
 
 demo: $(VENV)/.core
 	$(BIN)/seqcert demo
@@ -37,6 +39,17 @@ package: $(VENV)/.dev
 	if env/bin/pip show -q torch 2>/dev/null; then echo "torch was installed"; exit 1; fi; \
 	env/bin/pip install -q --no-deps --force-reinstall "git+file://$(CURDIR)"; \
 	env/bin/seqcert check seqcert-demo/network.json
+
+# The core dependencies at their lowest versions, and whatever they pull in at its newest.
+# Left out: the documents, whose examples train, and the schema's text, which varies with pydantic.
+floors:
+	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; bin="$$scratch/env/bin"; \
+	$(PYTHON) .ci/floors.py > "$$scratch/floors.txt"; $(PYTHON) -m venv "$$scratch/env"; \
+	"$$bin/pip" install -q -c "$$scratch/floors.txt" .; \
+	"$$bin/seqcert" demo -o "$$scratch/demo" >/dev/null; \
+	"$$bin/pip" install -q -c "$$scratch/floors.txt" $(TEST_TOOLS); \
+	"$$bin/pytest" -q --core --disable-warnings --ignore tests/test_documents.py \
+	--deselect tests/formats/test_formats.py::test_the_published_schema_is_current
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

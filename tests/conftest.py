@@ -19,6 +19,60 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# What the extras and the frameworks provide. Only under --core may one of them be missing.
+OPTIONAL = {
+    "deeptime",
+    "distributed",
+    "fastexcel",
+    "h5py",
+    "keras",
+    "onnx",
+    "onnxruntime",
+    "onnxscript",
+    "sklearn",
+    "statsmodels",
+    "torch",
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--core", action="store_true", help="skip tests that need a missing extra or framework"
+    )
+
+
+def _skip_if_optional(config, error):
+    """seqcert and pytest both wrap a failed import, so this follows the causes."""
+    while error is not None and config.getoption("core"):
+        if isinstance(error, ModuleNotFoundError) and str(error.name).split(".")[0] in OPTIONAL:
+            pytest.skip(f"needs {error.name}")
+        error = error.__cause__ or error.__context__
+
+
+class _Module(pytest.Module):
+    def collect(self):
+        try:
+            return super().collect()
+        except self.CollectError as error:
+            _skip_if_optional(self.config, error)
+            raise
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    return _Module.from_parent(parent, path=module_path)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    try:
+        return (yield)
+    except Exception as error:
+        _skip_if_optional(item.config, error)
+        raise
+
+
+pytest_runtest_setup = pytest_runtest_call  # fixtures import too
+
 
 @pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
@@ -34,7 +88,8 @@ def cli(capsys, tmp_path, monkeypatch):
         with pytest.raises(SystemExit) as stop:
             main([str(argument) for argument in arguments])
         result = Result(*capsys.readouterr())
-        assert (stop.value.code or 0) == code, result
+        if (stop.value.code or 0) != code:
+            raise AssertionError(f"exit code {stop.value.code}: {result}") from stop.value
         return result
 
     return run
