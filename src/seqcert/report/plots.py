@@ -152,12 +152,13 @@ def plot_comparison(comparison: Comparison, ax: Any = None) -> Any:
         widths = np.array([comparison.terms[name][part] for name in names])
         ax.barh(names, widths, left=left, color=colour, label=part)
         left += widths
-    for item in comparison.published:
+    for row, item in enumerate(comparison.published, len(names)):
         value = np.inf if item.value is None else item.value
         name = f"as published: {item.name.split(', ')[-1]}"
         ax.barh([name], min(value, 1), color="white", edgecolor=GREY, hatch="//")
         if value > 1:
-            ax.text(0.99, name, f"{value:.3g}", ha="right", va="center", backgroundcolor="white")
+            # By number: older matplotlib cannot place text at a category beside newer NumPy.
+            ax.text(0.99, row, f"{value:.3g}", ha="right", va="center", backgroundcolor="white")
     ax.set_xlim(0, min(1, ax.get_xlim()[1]))
     ax.invert_yaxis()
     in_percent(ax.xaxis)
