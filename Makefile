@@ -24,7 +24,7 @@ bench: $(VENV)/.bench
 	$(BENCH) benchmarks/speed.py
 
 bench-all: bench
-	for name in scale coverage automata training; do $(BENCH) benchmarks/$$name.py || exit; done
+	for name in scale coverage tightness automata training; do $(BENCH) benchmarks/$$name.py || exit; done
 
 schema: $(VENV)/.core
 	$(BIN)/python -c "import json; from seqcert.certification.recheck import certificate_schema as s; \
