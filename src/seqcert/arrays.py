@@ -33,7 +33,10 @@ def as_array(values: Any, name: str) -> Array:
     try:
         return np.asarray(values)
     except (ValueError, TypeError, RuntimeError) as error:
-        raise InputError(f"{name} is not a rectangular array: {error}") from error
+        raise InputError(
+            f"{name} is not a rectangular array. If it is a list of batches, concatenate them. "
+            f"({error})"
+        ) from error
 
 
 def as_vector(values: Any, name: str) -> Array:

@@ -146,7 +146,8 @@ class Mixing(Generic[Source]):
         spans = Assumption(
             code="window",
             statement=f"Each row, label included, reads at most {width} consecutive steps, and "
-            f"rows start {stride} apart. No model state is carried between rows.",
+            f"rows start {stride} apart. No model state is carried between rows. The dependence "
+            "that is declared is that of the steps.",
             status="declared",
         )
         return replace(

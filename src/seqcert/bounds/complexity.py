@@ -21,19 +21,18 @@ _GAUSSIAN_TO_RADEMACHER = math.sqrt(math.pi / 2) * (1 + 1e-12)
 
 
 class _Measured(float):
-    """A complexity's value. It keeps its layout when scaled, as in `Complexity(c.value / 2)`."""
+    """A complexity's value. Scaled, as in `Complexity(c.value / 2)`, it keeps what it is about."""
 
-    lag: int | None
-    length: int | None
+    about: dict[str, Any]
 
     @classmethod
-    def of(cls, value: float, lag: int | None, length: int | None) -> "_Measured":
+    def of(cls, value: float, about: dict[str, Any]) -> "_Measured":
         measured = cls(value)
-        measured.lag, measured.length = lag, length
+        measured.about = about
         return measured
 
     def _scaled(self, value: Any) -> Any:
-        return self.of(value, self.lag, self.length) if isinstance(value, float) else value
+        return self.of(value, self.about) if isinstance(value, float) else value
 
     def __mul__(self, factor: float) -> float:
         return self._scaled(float(self) * factor)
@@ -61,18 +60,28 @@ class Complexity:
     def __post_init__(self) -> None:
         check_choice("multipliers", self.multipliers, ("rademacher", "gaussian"))
         chance = check_number("A complexity's failure probability", self.failure_probability, 0, 1)
-        object.__setattr__(self, "failure_probability", chance)
-        for name in ("lag", "length"):
-            size = getattr(self, name)
-            size = getattr(self.value, name, None) if size is None else check_count(name, size)
-            object.__setattr__(self, name, size)
-        value = check_number("A complexity", self.value)
-        object.__setattr__(self, "value", _Measured.of(value, self.lag, self.length))
+        # What is given wins over what the value remembers, which wins over the defaults.
+        about = dict(self.value.about) if isinstance(self.value, _Measured) else {}
+        about["failure_probability"] = max(chance, about.get("failure_probability", 0))
+        if self.multipliers == "gaussian":
+            about["multipliers"] = "gaussian"
+        for name, size in (("lag", self.lag), ("length", self.length)):
+            if size is not None:
+                about[name] = check_count(name, size)
+        value = _Measured.of(check_number("A complexity", self.value), about)
+        for name, setting in {**about, "value": value}.items():
+            object.__setattr__(self, name, setting)
 
     @property
     def rademacher(self) -> float:
         """The bound on the Rademacher complexity that follows."""
-        return self.value * (_GAUSSIAN_TO_RADEMACHER if self.multipliers == "gaussian" else 1)
+        factor = _GAUSSIAN_TO_RADEMACHER if self.multipliers == "gaussian" else 1
+        about = {
+            "failure_probability": self.failure_probability,
+            "lag": self.lag,
+            "length": self.length,
+        }
+        return _Measured.of(float(self.value) * factor, about)
 
     def check_layout(self, lag: int, length: int) -> None:
         if self.lag is None:  # a bound for any rows only loosens as the strands grow

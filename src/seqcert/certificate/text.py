@@ -25,6 +25,8 @@ PREDICTOR = {
 def percent(value: float, rounding: str = ROUND_HALF_EVEN) -> str:
     """Two decimals, or three significant digits below 1%."""
     number = Decimal(repr(float(value))) * 100
+    if abs(number) > 10**9:  # only in an edited file, and too long to round
+        return f"{number:.3g}%"
     places = min(-2, number.adjusted() - 2) if number else -2
     return f"{number.quantize(Decimal(1).scaleb(max(places, -12)), rounding):f}%"
 
@@ -56,7 +58,9 @@ def limits_of(result: "Certificate | Statement") -> str:
 
 def claim(certificate: "Certificate") -> str:
     confidence = (Decimal(repr(certificate.confidence)) * 100).normalize()
-    return f"With {confidence:f}% confidence, {certificate.estimand} is {limits_of(certificate)}."
+    doubt = " (contradicted)" * (certificate.standing == "contradicted")
+    limits = f"{limits_of(certificate)}{doubt}"
+    return f"With {confidence:f}% confidence, {certificate.estimand} is {limits}."
 
 
 def standing(certificate: "Certificate") -> str:
@@ -106,9 +110,12 @@ def _mixing_advice(target: str, slowest: int | None, least: int) -> str:
     if slowest < least:
         return (
             f"Proving {target} from these rows would take a mixing time of at most {slowest:,} "
-            "steps, which the data contradict."
+            "steps, which the data rule out."
         )
-    return f"These rows prove {target} if the mixing time is at most {slowest:,} steps."
+    return (
+        f"These rows prove {target} if the mixing time is at most {slowest:,} steps. You must know "
+        "that of the process: the rows cannot show it."
+    )
 
 
 def advice(certificate: "Certificate") -> Iterator[str]:
@@ -116,6 +123,8 @@ def advice(certificate: "Certificate") -> Iterator[str]:
     if (plan := context.plan) is None:
         return
     target = percent(plan.max_risk)
+    if certificate.bound > plan.max_risk:
+        yield f"The target of {target} is not met."
     if certificate.data == "holdout" and plan.unit == "rows":
         yield _mixing_advice(target, plan.slowest_mixing_time, context.least_mixing_time)
     if certificate.standing == "contradicted":
@@ -125,8 +134,8 @@ def advice(certificate: "Certificate") -> Iterator[str]:
     elif plan.even_odds > plan.have:
         likely = f", and {plan.likely:,} give about 4 in 5" if plan.likely else ""
         yield (
-            f"To reach {target}: {plan.even_odds:,} {plan.unit} ({plan.even_odds - plan.have:,} "
-            f"more) give even odds{likely}. Fix the number first and use fresh data: testing "
+            f"To reach {target}: {plan.even_odds:,} {plan.unit} (you have {plan.have:,}) "
+            f"give even odds{likely}. Fix the number first and use fresh data: testing "
             "again until it passes voids the bound."
         )
 
@@ -153,12 +162,15 @@ def _sections(certificate: "Certificate") -> Iterator[str]:
     )
     if context.by_mixing_time:
         least = context.least_mixing_time
+        ruled_out = (
+            f"  The data rule out any below {least:,} steps. The true one may be far longer."
+        )
         yield "\n".join(
             [
                 "What a declared mixing time (--mixing-time) would prove:",
                 "  steps " + "".join(f"{steps:>9,}" for steps, _ in context.by_mixing_time),
                 "  bound " + "".join(f"{at_most(b):>9}" for _, b in context.by_mixing_time),
-                *[f"  The data contradict a mixing time below {least:,} steps."] * (least > 1),
+                *[ruled_out] * (least > 1),
             ]
         )
     if any(advice(certificate)):

@@ -12,12 +12,17 @@ from seqcert.arrays import CHUNK, Array
 from seqcert.bounds.allowance import efficiency, fit_allowance, spectral_lags
 from seqcert.bounds.spectrum import FEWEST_ROWS, SLOW, WAVES, Stream, changes
 from seqcert.certificate import Assumption, Notice
-from seqcert.dependence import Dependence, Groups, Mixing, Profile
+from seqcert.dependence import Dependence, Groups, Independent, Mixing, Profile
 from seqcert.labels import count_codes
 
 _LEVEL = 0.001
 _TESTED_CLASSES = 4
 _TESTED_ROWS = 1 << 22  # of labels; enough to show a memory of 100,000 rows
+_SORTED = Notice(
+    code="class_blocks",
+    message="Each class forms one block, so the rows were sorted or depend on each other. Sorting "
+    "is harmless, but dependence, or class counts fixed by design, would void the bound.",
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +62,7 @@ def _neighbours_agree(stream: Stream, level: float) -> bool:
         rare = stream if stream.mean <= 0.5 else stream.flipped()
         count = round(rare.mean * n)
         adjacent = count - rare.episodes
-        return adjacent > 0 and special.bdtrc(adjacent - 1, count, (count - 1) / n) < level
+        return adjacent > 0 and bool(special.bdtrc(adjacent - 1, count, (count - 1) / n) < level)
     if np.ptp(losses[:CHUNK]) < 1e-12:  # rounding is no agreement
         return False
     centred = losses[:CHUNK] - stream.mean
@@ -66,21 +71,53 @@ def _neighbours_agree(stream: Stream, level: float) -> bool:
     return bool(products.sum() > -special.ndtri(level) * np.linalg.norm(products))
 
 
-def _allowed_inflation(profile: Profile, stream: Stream) -> float:
-    """The most that a mean can vary under this profile, over that of independent rows."""
-    rows = len(stream)
-    if worth := max((efficiency(*option) for option in spectral_lags(profile, rows)), default=0):
-        return 1 / worth
-    # Values in [0, 1] that are a lag apart have a covariance of at most its beta.
+def _by_beta(profile: Profile, stream: Stream) -> float:
+    """Values in [0, 1] that are a lag apart have a covariance of at most its beta."""
     total, last, correlation = 0.0, 1, 1.0
-    for lag in profile.lags(rows - 1):
+    for lag in profile.lags(len(stream) - 1):
         total += (lag - last) * correlation
         last, correlation = lag, min(correlation, profile.beta(lag) / stream.variance)
-    return 1 + 2 * (total + (rows - last) * correlation)
+    return 1 + 2 * (total + (len(stream) - last) * correlation)
+
+
+def _allowed_inflations(profile: Profile, series: _Series) -> Iterator[float]:
+    """Limits on how much more the mean can vary than that of independent rows."""
+    lags = list(spectral_lags(profile, len(series.stream)))
+    if not lags:
+        yield _by_beta(profile, series.stream)
+    for lag, norm in lags:
+        yield 1 / efficiency(lag, norm)
+        # Being in a class has a correlation of at most dbar. A known reversible chain's norm is
+        # sharper, and its dbar slow to compute.
+        if (
+            series.name != "errors"
+            and profile.signed_norm() is None
+            and (d := profile.dbar(lag)) < 1
+        ):
+            yield 2 * lag / (1 - d) - 1
 
 
 def _too_slow(series: _Series, profile: Profile) -> bool:
-    return series.inflation > 1 and series.inflation > _allowed_inflation(profile, series.stream)
+    shown = series.inflation
+    return shown > 1 and any(shown > most for most in _allowed_inflations(profile, series))
+
+
+def _one_block_each(codes: Array) -> bool:
+    classes = int(np.count_nonzero(count_codes(codes, int(codes.max()) + 1)))
+    return 0 < changes(codes) < classes
+
+
+def _within_classes(losses: Array, codes: Array) -> _Series:
+    """The errors less their class's mean. Their variance differs by class, hence the caution."""
+    means = np.bincount(codes, losses) / np.maximum(1, np.bincount(codes))
+    return _Series("errors", Stream(losses - means[codes]), caution=2)
+
+
+def _clusters(series: _Series, dependence: Independent | Groups) -> bool:
+    if isinstance(dependence, Independent):
+        return bool(series.inflation > 1) or _neighbours_agree(series.stream, series.level)
+    means = dependence.totals(series.stream.losses) / dependence.sizes
+    return _neighbours_agree(Stream(means[np.argsort(dependence.first_rows)]), series.level)
 
 
 @dataclass(frozen=True)
@@ -125,70 +162,59 @@ class Rows:
         """The columns that change more slowly than this profile allows."""
         return [series.name for series in self._in_time if _too_slow(series, profile)]
 
-    def _against_groups(self, groups: Groups) -> Iterator[str]:
-        order = np.argsort(groups.first_rows)
-        for series in (_Series("errors", self.errors), *self._class_series(len(self.errors))):
-            means = groups.totals(series.stream.losses) / groups.sizes
-            if _neighbours_agree(Stream(means[order]), series.level):
-                yield series.name
+    def _against_mixing(self, mixing: Mixing[object], losses_alone: bool) -> list[str]:
+        profile = fit_allowance(mixing, 0.05).profile
+        assert profile is not None
+        found = self.rule_out(profile)
+        # A chain that was fitted to the losses themselves says nothing of the classes.
+        if (
+            found
+            and losses_alone
+            and self.errors.variance
+            and profile.is_chain_of(self.errors.losses)
+        ):
+            return [name for name in found if name == "errors"]
+        return found
 
-    def _against_independence(self) -> Iterator[str]:
-        for series in self._in_time:
-            if series.inflation > 1 or _neighbours_agree(series.stream, series.level):
-                yield series.name
-
-    def _sorted_by_class(self) -> bool:
-        """Whether each class forms one block, as sorting a sample leaves it."""
-        return any(
-            0 < changes(codes) < np.count_nonzero(count_codes(codes, int(codes.max()) + 1))
-            for codes in self._columns.values()
-        )
+    def _against_order(self, dependence: Independent | Groups) -> tuple[list[str], list[Notice]]:
+        """Any order of independent rows or groups gives the same bound, so sorting is allowed."""
+        tested = self._in_time
+        if isinstance(dependence, Groups):
+            tested = [tested[0], *self._class_series(len(self.errors))]
+        found = [series.name for series in tested if _clusters(series, dependence)]
+        for codes in self._columns.values():
+            if found and _one_block_each(codes):
+                within = _within_classes(self.errors.losses, codes)
+                still = "errors" in found and _clusters(within, dependence)
+                return ["errors"] if still else [], [_SORTED]
+        return found, []
 
     def examine(self, dependence: Dependence, losses_alone: bool = False) -> Examined:
         """`losses_alone` says that the claims look at nothing else of a row."""
-        notices = list(dependence.warnings)
         if isinstance(dependence, Mixing):
-            found = self.rule_out(_limited_profile(dependence))
-            finding = "come and go more slowly than the declared mixing allows"
-            # A chain that was fitted to the losses themselves says nothing of the classes.
-            own = losses_alone and self.errors.variance > 0
-            if found and own and dependence.profile.is_chain_of(self.errors.losses):
-                found = [name for name in found if name == "errors"]
+            found, notices = self._against_mixing(dependence, losses_alone), list[Notice]()
         else:
-            if isinstance(dependence, Groups):
-                found = list(self._against_groups(dependence))
-                finding = "of neighbouring groups are alike, as those of independent ones are not"
-            else:
-                found = list(self._against_independence())
-                finding = "cluster in time, which those of independent rows would not"
-            if set(found) - {"errors"} and self._sorted_by_class():
-                found = [name for name in found if name == "errors"]
-                notices.append(_SORTED)
+            found, notices = self._against_order(dependence)
         if not (names := tuple(dict.fromkeys(found))):
-            return Examined(dependence.assumptions, tuple(notices))
-        message = (
-            f"The {' and the '.join(names)} {finding}. The bound rests on that declaration and may "
-            "be too low. Declare slower mixing or larger groups or, on held-out data, declare "
-            "nothing for an estimate."
-        )
-        notices.append(Notice(code="dependence_contradicted", message=message))
+            return Examined(dependence.assumptions, (*dependence.warnings, *notices))
+        contradicted = {"status": "contradicted"}
         marked = tuple(
-            item.model_copy(update={"status": "contradicted"})
-            if item.code == "dependence"
-            else item
+            item.model_copy(update=contradicted) if item.code == "dependence" else item
             for item in dependence.assumptions
         )
-        return Examined(marked, tuple(notices), names)
+        return Examined(marked, (*dependence.warnings, _contradiction(names, dependence)), names)
 
 
-def _limited_profile(mixing: Mixing[object]) -> Profile:
-    profile = fit_allowance(mixing, 0.05).profile
-    assert profile is not None
-    return profile
-
-
-_SORTED = Notice(
-    code="class_blocks",
-    message="Each class forms one block, so the rows were sorted or depend on each other. Sorting "
-    "is harmless, but dependence, or class counts fixed by design, would void the bound.",
-)
+def _contradiction(names: tuple[str, ...], dependence: Dependence) -> Notice:
+    finding, hint = "come and go more slowly than the declared mixing allows", ""
+    if not isinstance(dependence, Mixing):
+        finding = "cluster in time, which those of independent rows would not"
+        if isinstance(dependence, Groups):
+            finding = "of neighbouring groups are alike, as those of independent ones are not"
+        hint = " If they are independent but were reordered, say fold by fold, restore their order."
+    message = (
+        f"The {' and the '.join(names)} {finding}. The bound rests on that declaration and may be "
+        "too low. Declare slower mixing or larger groups or, on held-out data, declare nothing "
+        f"for an estimate.{hint}"
+    )
+    return Notice(code="dependence_contradicted", message=message)

@@ -45,6 +45,7 @@ class Check:
     reasons: dict[str, list[str]]
     contradicted: bool
     warnings: tuple[Notice, ...]
+    claim: str  # what the certificate says, in a sentence
 
     @property
     def passed(self) -> bool:
@@ -59,7 +60,7 @@ class Check:
         if self.from_scratch:
             return (
                 "The certificate was reproduced from its inputs. That does not show that its "
-                "assumptions are true, and its diagnostics were not checked."
+                "assumptions are true. Diagnostics and published values were not checked."
             )
         return (
             "The stored terms hold up. The data, the assumptions and the warnings were not "
@@ -67,7 +68,7 @@ class Check:
         )
 
     def __str__(self) -> str:
-        lines = []
+        lines = [paragraph(self.claim), ""]
         for what, held in self.findings.items():
             lines.append(f"{'ok    ' if held else 'FAILED'}  {what}")
             lines += [paragraph(reason, "        - ") for reason in self.reasons.get(what, ())]

@@ -47,6 +47,10 @@ def candidate_share(confidence: float, candidates: int) -> tuple[float, dict[str
     return own, {"other candidates": total - own} if candidates > 1 else {}
 
 
+def _by_size(groups: Groups, per_class: bool) -> bool:
+    return groups.weighting == "size" or per_class
+
+
 def _assumptions(
     data: Losses, dependence: Dependence | None, per_class: bool, candidates: int
 ) -> list[Assumption]:
@@ -55,11 +59,19 @@ def _assumptions(
         chosen = (
             f"trained or tuned on these rows, and was one of at most {candidates} tried on them"
         )
-    other = "" if data.theirs is None else " Nor has the other model seen them."
+    # The proofs need the dependence to hold given the model, which a split by rows would break.
+    apart = "All that it saw came before them in the stream, or is independent of them."
+    if isinstance(dependence, Groups):
+        apart = "It saw no other row of these groups, and nothing else that depends on them."
+    elif isinstance(dependence, Independent):
+        apart = "All that it saw is independent of them."
+    other = "" if data.theirs is None else " The same holds for the other model."
     texts = {}
     if isinstance(dependence, Independent) and data.stream.binary and data.predicted is None:
         texts["binary_loss"] = "The loss can only be 0 or 1, as it is in every row here."
-    texts["held_out"] = f"The model was not {chosen}, and their number was fixed in advance.{other}"
+    texts["held_out"] = (
+        f"The model was not {chosen}, and their number was fixed in advance. {apart}{other}"
+    )
     if dependence is None:
         texts["stationary"] = "The stream's behaviour does not change, and it forgets its past."
         texts["unseen_failures"] = (
@@ -69,7 +81,7 @@ def _assumptions(
         )
     if dependence is None or isinstance(dependence, Mixing):
         texts["row_order"] = ROW_ORDER
-    if isinstance(dependence, Groups) and (dependence.weighting == "size" or per_class):
+    if isinstance(dependence, Groups) and _by_size(dependence, per_class):
         texts["group_sizes"] = (
             "The groups' sizes were fixed in advance."
             if dependence.size_cap is None
@@ -200,6 +212,14 @@ def holdout(
         notices += unequal_groups(dependence, upper.mean, stream.mean)
     elif max_risk is not None:
         notices.append(Notice.unused("max_risk", "it needs an upper limit"))
+    if spelling != "auto" and data.predicted is None:
+        notices.append(Notice.unused("spelling", "it compares predictions with labels"))
+    if (
+        isinstance(dependence, Groups)
+        and dependence.size_cap
+        and not _by_size(dependence, per_class)
+    ):
+        notices.append(Notice.unused("size_cap", "the groups are weighted equally"))
     classes = statements.per_class_statements(limiter, data, side) if per_class else ()
     if any(not (row.terms or row.lower_terms) for row in classes):
         message = f"Classes with fewer than {FEWEST_ROWS} rows get no estimate, only 100%."

@@ -76,14 +76,15 @@ def _averages_every_row(certificate: Certificate, rule: Rule) -> bool:
 def _understatements(
     certificate: Certificate, claim: Claim, rule: Rule, upper: bool
 ) -> Iterator[str]:
-    observed = rule.mean
+    # A rare class's share is 1 less that of the others, which loses digits.
+    observed, rounding = rule.mean, _ROUNDING + 1e-15 * certificate.n / max(1, claim.n)
     if _averages_every_row(certificate, rule):
         observed = claim.empirical
-        if certificate.data == "holdout" and abs(rule.mean - observed) > _ROUNDING:
+        if certificate.data == "holdout" and abs(rule.mean - observed) > rounding:
             yield f"the terms are for {percent(rule.mean)}, but {percent(observed)} was observed"
-    if upper and claim.bound < observed - _ROUNDING:
+    if upper and claim.bound < observed - rounding:
         yield f"the bound, {at_most(claim.bound)}, is below the observed {percent(observed)}"
-    if not upper and (lower := claim.lower or 0) > observed + _ROUNDING:
+    if not upper and (lower := claim.lower or 0) > observed + rounding:
         yield f"the lower limit, {at_least(lower)}, is above the observed {percent(observed)}"
 
 

@@ -15,6 +15,13 @@ from seqcert.errors import InputError, listing
 from seqcert.labels import Labels, align, count_codes, lookalikes
 
 UNNAMED_RIVAL = "the other model"
+# What a certificate calls the states of a chain that is fitted to the rows themselves.
+OWN_COLUMNS = ONE_MODEL, TWO_MODELS, DISTINCT_ROWS = (
+    "losses",
+    "both models' losses",
+    "distinct rows",
+)
+WITH_CLASS = " with the true class"
 
 
 def unit_losses(values: Any, name: str) -> Array:
@@ -109,11 +116,11 @@ class Losses:
                 "--markov-order needs losses of 0 or 1, or a column of states (--state). For "
                 "other losses declare --gap or --mixing-time."
             )
-        codes, size, name = columns[0].view(np.uint8), 2, "losses"
+        codes, size, name = columns[0].view(np.uint8), 2, ONE_MODEL
         if self.theirs is not None:
-            codes, size, name = codes + 2 * self.theirs.view(np.uint8), 4, "both models' losses"
+            codes, size, name = codes + 2 * self.theirs.view(np.uint8), 4, TWO_MODELS
         if per_class and self.truth is not None:
             present, classes = np.unique(self.truth.codes, return_inverse=True)
             codes, size = codes + size * classes, size * len(present)
-            name += " with the true class"
+            name += WITH_CLASS
         return Labels(tuple(map(str, range(size))), codes, name)

@@ -9,7 +9,7 @@ from seqcert.announce import announced
 from seqcert.automata.proof import Proof, ProofRejected, verify
 from seqcert.bounds import codes
 from seqcert.bounds.rules import Chernoff, rule_adapter
-from seqcert.certificate import Certificate, Notice
+from seqcert.certificate import Certificate, Notice, text
 from seqcert.certificate.model import FORMAT_VERSION, any_contradicted
 from seqcert.certification import reproduction
 from seqcert.certification.findings import TOLERANCE, Check, Finding, same
@@ -70,6 +70,10 @@ def _from_terms(certificate: Certificate) -> Iterator[Finding]:
         (certificate.basis == "proved") == (proved and "estimated_dependence" not in warned)
         and (certificate.predictor == "randomised" or not sampled),
     )
+    if certificate.format_version == 1:  # which is checked more leniently
+        yield Finding.that(
+            "It was written as version 1.", "contradicted_by" not in certificate.evidence
+        )
     marks = {
         any_contradicted(certificate.assumptions),
         certificate.contradicted,
@@ -87,6 +91,13 @@ def _with_model(certificate: Certificate, model: Classifier) -> Iterator[Finding
         nats = codes.dfa_nats(len(proof.dfa.next), model.inputs, max(2, model.outputs))
         held = same(nats, certificate.terms["nats"]["automaton"])
         yield Finding.that("The automaton proof holds.", held)
+
+
+def _summary(certificate: Certificate) -> str:
+    warned = ", ".join(dict.fromkeys(notice.code for notice in certificate.warnings)) or "none"
+    return (
+        f"It says: {text.claim(certificate)} Standing: {certificate.standing}. Warnings: {warned}."
+    )
 
 
 def _dependence(certificate: Certificate, given: Dependence | None) -> Dependence | None:
@@ -173,6 +184,7 @@ def check(
         reasons={what: list(dict.fromkeys(faults)) for what, faults in findings if any(faults)},
         contradicted=contradicted,
         warnings=tuple(notices),
+        claim=_summary(certificate),
     )
 
 

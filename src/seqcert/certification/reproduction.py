@@ -4,6 +4,7 @@ One of the present format must come out the same. An older one was worded otherw
 looser, so it must only claim no more, and assume no less, than the fresh one.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -13,19 +14,20 @@ from seqcert.certificate.model import FORMAT_VERSION
 from seqcert.certificate.text import limits_of
 from seqcert.certification.findings import Finding, same
 from seqcert.certification.laws import Claim, families_of
-from seqcert.certification.losses import UNNAMED_RIVAL
+from seqcert.certification.losses import OWN_COLUMNS, UNNAMED_RIVAL, WITH_CLASS
 
 _OLDER_TOLERANCE = 1e-6  # relative; allowances for rounding have grown
-# Every release raises these from the values alone, or from the file that the options name. Others
-# depend on how a file is laid out, or are newer than some certificates.
+# These follow from the values alone, or from the file that the options name. The others depend on
+# how a file is laid out, or on who calls.
 _FROM_VALUES = frozenset(
     {
         *("constant_losses", "drift", "few_episodes", "small_class", "too_short", "vacuous"),
-        *("class_balanced", "class_blocks", "duplicates", "unequal_groups"),
+        *("class_balanced", "class_blocks", "duplicates", "short_groups", "unequal_groups"),
         *("estimated_dependence", "similar_labels", "unmatched_labels"),
     }
 )
 _FROM_FILES = frozenset({"duplicate_times", "row_order", "time_gaps", "unseen_states"})
+_FITTED_COLUMN = re.compile(r'(?<=The fitted column, ")[^"]*')
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?(?:e[+-]\d+)?")
 
 
@@ -45,9 +47,11 @@ def _no_stronger(stored: Claim, fresh: Claim) -> bool:
 
 
 def _claim_faults(stored: Certificate, fresh: Certificate) -> Iterator[str]:
-    for name in ("basis", "predictor", "method", "estimand"):
+    for name in ("basis", "predictor", "method", "estimand", "data"):
         if (theirs := getattr(stored, name)) != (ours := getattr(fresh, name)):
             yield f"Its {name} is '{theirs}', but the inputs give '{ours}'."
+    if stored.hashes.keys() != fresh.hashes.keys():
+        yield "It names a model, but was not computed from one."
     if len(_claims(stored)) != len(_claims(fresh)):
         yield "It has other further claims than the inputs give."
         return
@@ -83,15 +87,28 @@ def _comparable(stored: Certificate, fresh: Certificate) -> list[list[Assumption
     ]
 
 
-def _figures(item: Assumption) -> set[str]:
-    return {f"{float(text.replace(',', '')):.5g}" for text in _NUMBER.findall(item.statement)}
+def _figures(item: Assumption) -> list[float]:
+    return [float(text.replace(",", "")) for text in _NUMBER.findall(item.statement)]
+
+
+def _names_its_column(stored: Certificate, item: Assumption) -> bool:
+    """Callers name a fitted column differently, but the command's options say which it was."""
+    flags, names = stored.options.get("dependence", {}), _FITTED_COLUMN.findall(item.statement)
+    if not names or "markov_order" not in flags:
+        return True
+    if "state" in flags:
+        return names == [flags["state"].replace('"', "'")]
+    return names[0].removesuffix(WITH_CLASS) in OWN_COLUMNS
 
 
 def _says_the_same(stored: Certificate, old: Assumption, new: Assumption) -> bool:
     if not _is_older(stored):
-        return len({re.sub(r'"[^"]*"', "", item.statement) for item in (old, new)}) == 1
-    declares_mixing = stored.evidence["dependence"]["kind"] == "mixing" and new.status != "assumed"
-    return not declares_mixing or _figures(old) <= _figures(new)
+        texts = {_FITTED_COLUMN.sub("", item.statement) for item in (old, new)}
+        return len(texts) == 1 and _names_its_column(stored, old)
+    if stored.evidence["dependence"]["kind"] != "mixing" or new.status == "assumed":
+        return True
+    # Version 1 printed six digits.
+    return all(any(math.isclose(a, b, rel_tol=1e-5) for b in _figures(new)) for a in _figures(old))
 
 
 def _assumption_faults(stored: Certificate, fresh: Certificate) -> Iterator[str]:
@@ -125,13 +142,13 @@ def _knew_of_contradiction(stored: Certificate, fresh: Certificate) -> bool:
     return tested and "errors" in fresh.evidence["contradicted_by"]
 
 
-def _required_warnings(stored: Certificate) -> frozenset[str]:
-    codes = _FROM_VALUES | (_FROM_FILES if stored.options else frozenset())
-    if not _is_older(stored):
-        return codes | {"short_groups"}
-    with_model = "model" in stored.hashes and stored.evidence["dependence"]["kind"] == "independent"
-    newer = {"class_blocks": not with_model, "unequal_groups": stored.data == "training"}
-    return codes - {code for code, is_newer in newer.items() if is_newer}
+def _removed_warnings(stored: Certificate, fresh: Certificate) -> list[Notice]:
+    required = _FROM_VALUES | (_FROM_FILES if stored.options else frozenset())
+    if _is_older(stored):  # it raised these in fewer cases, or not at all
+        required -= {"class_blocks", "short_groups"}
+        required -= {"unequal_groups"} if stored.data == "training" else set()
+        return [notice for notice in unlisted_warnings(stored, fresh) if notice.code in required]
+    return [w for w in fresh.warnings if w.code in required and w not in stored.warnings]
 
 
 def unlisted_warnings(stored: Certificate, fresh: Certificate) -> list[Notice]:
@@ -151,7 +168,10 @@ def rewordings(stored: Certificate, fresh: Certificate) -> list[Notice]:
 
 def compared(stored: Certificate, fresh: Certificate) -> Iterator[Finding]:
     held = stored.hashes.get("data") == fresh.hashes["data"]
-    yield Finding.that("The data are the certified ones.", held)
+    other = (
+        "They have other rows, another order, or other columns: labels, losses or a second model."
+    )
+    yield Finding("The data are the certified ones.", [] if held else [other])
     if not held:
         return
     tighter = ", or tighter ones" * _is_older(stored)
@@ -161,11 +181,12 @@ def compared(stored: Certificate, fresh: Certificate) -> Iterator[Finding]:
     )
     if stored.per_class or stored.against:
         yield Finding("The names are those in the data.", list(_name_faults(stored, fresh)))
+    by_code = ", going by their codes and figures" * _is_older(stored)
     yield Finding(
-        "The assumptions are those that the bound needs.", list(_assumption_faults(stored, fresh))
+        f"The assumptions are those that the bound needs{by_code}.",
+        list(_assumption_faults(stored, fresh)),
     )
     hidden = _knew_of_contradiction(stored, fresh) and not stored.contradicted
     yield Finding.that("No contradiction was removed.", not hidden)
-    required = _required_warnings(stored)
-    removed = [str(w) for w in unlisted_warnings(stored, fresh) if w.code in required]
-    yield Finding("No warning was removed.", removed)
+    removed = list(map(str, _removed_warnings(stored, fresh)))
+    yield Finding("No warning about the data's values or order was removed.", removed)

@@ -74,6 +74,8 @@ def command(
     notices = list(result.warnings)
     if data is None and o.given(declared):
         notices.append(Notice.unused("A dependence flag", "it is checked only with --data"))
+    if model is None and o.given(hints):
+        notices.append(Notice.unused("A model's flag", "there is no --model"))
     listed = [notice.model_dump() for notice in notices]
     console.show(
         {"passed": result.passed, **vars(result), "warnings": listed}, str(result), as_json, None

@@ -9,6 +9,7 @@ import numpy as np
 
 from seqcert import limits, markov
 from seqcert.certificate import Notice
+from seqcert.certification.losses import DISTINCT_ROWS, ONE_MODEL
 from seqcert.cli.options import DataFlags, DependenceFlags, ModelFlags, names_in
 from seqcert.dependence import Dependence, Groups, Independent, Mixing
 from seqcert.errors import InputError, check_count
@@ -126,7 +127,7 @@ def _distinct_rows(data: Any) -> Labels:
             f"--markov-order treats each distinct row as a state, but there are {len(distinct):,} "
             f"in {len(rows):,} rows. Name the states with --state, or declare --mixing-time."
         )
-    return Labels(tuple(map(str, range(len(distinct)))), codes.ravel(), "distinct rows")
+    return Labels(tuple(map(str, range(len(distinct)))), codes.ravel(), DISTINCT_ROWS)
 
 
 def dataset_dependence(
@@ -138,6 +139,6 @@ def dataset_dependence(
         if held_out_model is None:
             return _distinct_rows(dataset.sequences)
         errors = held_out_model.errors(held_out_model.sample(dataset.sequences), seed)
-        return Labels(("0", "1"), errors.view(np.uint8), "losses")
+        return Labels(("0", "1"), errors.view(np.uint8), ONE_MODEL)
 
     return dependence_from(flags, dataset.groups, dataset.states, own)

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from seqcert.arrays import recorded
+from seqcert.announce import announced
+from seqcert.arrays import in_words, recorded
 from seqcert.certificate import Assumption, Notice
 from seqcert.dependence import Mixing, Profile
 from seqcert.errors import InputError, as_number, check_count
@@ -144,6 +145,7 @@ def _check_unit(name: str, value: float) -> float:
     return number
 
 
+@announced
 def declared(
     *,
     gap: float | None = None,
@@ -188,14 +190,19 @@ def declared(
         profile = _MixingTime(stationary, mixing_time)
         statement = f"{chain} mixing time is at most {mixing_time:,} steps."
     else:
-        statement = "The rows are beta-mixing at the declared rates, past against whole future."
+        statement = "The rows are beta-mixing, past against whole future, at the rates "
         start = start if stationary else (Assumption(code="start", statement=_BETA_FROM_START),)
         if callable(beta):
             profile = _Beta(stationary, beta)
+            statement += "of the declared function."
         else:
             profile = _BetaTable(stationary, _beta_table(beta))
-            record["beta"] = recorded(np.array(profile.table))
+            record["beta"] = recorded(table := np.array(profile.table))
+            statement += f"(lag, beta) {in_words(table)}."
     if least_mass is not None:
         statement += f" No state has a stationary probability below {least_mass:.12g}."
     declaration = Assumption(code="dependence", statement=statement, status="declared")
-    return Mixing(profile, None, (declaration, *start), record=record)
+    notices = []
+    if least_mass is not None and not isinstance(profile, _Spectral):
+        notices.append(Notice.unused("least_mass", "it goes with a gap"))
+    return Mixing(profile, None, (declaration, *start), tuple(notices), record=record)

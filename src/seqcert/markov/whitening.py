@@ -79,7 +79,7 @@ def _stationary_covariance(transition: Array, noise: Array) -> Array | None:
 def _cholesky(covariance: Array) -> tuple[Array, list[int]]:
     """L with L L' = covariance and one column for each direction there is; and their pivots."""
     rest, columns, pivots = covariance, list[Array](), list[int]()
-    variances = [value or 1 for value in covariance.diagonal()]
+    variances = [value if value > 0 else 1 for value in covariance.diagonal()]
     while True:
         shares = rest.diagonal() / variances
         if shares[pivot := int(shares.argmax())] <= _ABSENT:

@@ -12,7 +12,7 @@ from seqcert.blocks import workers
 from seqcert.certificate import Certificate, Notice
 from seqcert.certification.methods import DRAWS
 from seqcert.certification.network import certify_sample
-from seqcert.dependence import Dependence, check_dependence
+from seqcert.dependence import Dependence, Mixing, check_dependence
 from seqcert.errors import (
     InputError,
     NotApplicable,
@@ -72,13 +72,16 @@ def _prior_rows(
     if share is None:
         share = 0.6 if len(job.sample) < 50_000 else 0.15
     seen = job.prior_rows(check_fraction("The prior's share", share))
+    # Falling back on what a fitted chain shows would let the data choose between two bounds.
+    fitted = isinstance(job.dependence, Mixing) and job.dependence.profile.fits
+    may_fall_back = prior is None and not fitted
     try:
         rest = job.layout_after(seen)
-        if prior is None and 2 * rest.count * rest.lag < (~seen).sum() and "gap" in rest.spent:
+        if may_fall_back and "gap" in rest.spent and 2 * rest.count * rest.lag < (~seen).sum():
             raise NotApplicable("The gap after a learned one would take most of the other rows.")
     except NotApplicable as reason:
-        if prior is not None:
-            raise
+        if not may_fall_back:
+            raise NotApplicable(f"{reason} Or ask for a data-free prior.") from reason
         return None, [
             Notice(code="data_free_prior", message=f"A data-free prior was used. {reason}")
         ]
