@@ -6,7 +6,7 @@ BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE ORT_DISABLE_TELEMETRY=1 $(
 # What the core tests import at the top of a file, to make their inputs and check their results.
 TEST_TOOLS := hypothesis jsonschema mpmath openpyxl pandas pytest
 
-.PHONY: demo test lint bench bench-all schema package floors
+.PHONY: demo test lint bench bench-all schema package floors mutants
 
 demo: $(VENV)/.core
 	$(BIN)/seqcert demo
@@ -19,6 +19,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+mutants: $(VENV)/.dev
+	$(BIN)/python tests/mutants/run.py
 
 bench: $(VENV)/.bench
 	$(BENCH) benchmarks/speed.py

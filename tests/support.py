@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import seqcert as sc
-from seqcert.inequalities import binomial_upper
 from seqcert.nets.architecture import EMBEDDING, GATES, Architecture, Recurrent, recurrent_name
 from seqcert.nets.net import Net
 from seqcert.nets.sequences import Sequences
@@ -38,8 +38,9 @@ def golden(value):
 
 
 def assert_covers(failures, runs, allowed=0.05):
-    """Fails only if that many failures would be very unlikely at the allowed rate."""
-    assert 1 - binomial_upper(runs - failures, runs, 0.001) <= allowed, f"{failures} of {runs}"
+    """The failures must fit the allowed rate, and the runs be enough to rule out twice that."""
+    assert stats.binom.sf(failures - 1, runs, allowed) > 0.01, f"{failures} of {runs} is too many"
+    assert stats.binom.cdf(failures, runs, 2 * allowed) < 0.05, f"{failures} of {runs} shows little"
 
 
 def codes(result):

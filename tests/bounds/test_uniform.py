@@ -1,4 +1,5 @@
 import math
+import warnings
 from itertools import product
 
 import numpy as np
@@ -44,6 +45,21 @@ def test_golden_complexities():
     assert bounds.network_complexity(Complexity(0.01), layers, 10**4).value == golden(0.0775)
     exact = [c * bounds.sign_function_complexity([0] * c).value for c in range(1, 6)]
     assert exact == golden([1, 1, 1.5, 1.5, 1.875])
+
+
+def test_the_constants_of_the_complexities():
+    def network(activation):
+        return bounds.network_complexity(
+            Complexity(0.01), [(2, 0, activation), (3, 0, "none")], 100
+        )
+
+    assert [network(name).value for name in ("tanh", "relu")] == golden([0.06, 0.12])
+    # Against one function and its negative, a single row's supremum is always 1.
+    sampled = bounds.finite_class_complexity([[1, -1]], draws=50, failure_probability=0.01)
+    assert sampled.value == golden(1 + math.sqrt(2 * math.log(100) / 50))
+    strands, wide = bounds.strands(IID, 10**4), np.full(10**4, 1.0)
+    two, three = (bounds.margin_bound(wide, Complexity(0.01), strands, classes=k) for k in (2, 3))
+    assert three - two == golden(2 * (2 * 3 - 1) * 0.01)
 
 
 def test_a_memoryless_chain_agrees_with_independent_rows():
@@ -102,6 +118,55 @@ def test_strands_are_interleaved():
     assert bounds.sign_function_complexity(states, lag=4) == bounds.sign_function_complexity(
         [0] * 10
     )
+
+
+X = np.random.default_rng(0).normal(size=(400, 2))
+COMPLEXITIES = {
+    "massart": bounds.massart_complexity,
+    "finite": bounds.finite_class_complexity,
+    "linear": bounds.linear_complexity,
+    "stumps": bounds.stump_complexity,
+    "signs": lambda x, lag: bounds.sign_function_complexity(x[:, 0] > 0, lag=lag),
+    "vc": lambda x, lag: bounds.vc_complexity(2, len(x) // lag),
+    "network": lambda x, lag: bounds.network_complexity(
+        bounds.linear_complexity(x, norm=1, lag=lag), [(1, 1, "none")], len(x) // lag
+    ),
+}
+
+
+@pytest.mark.parametrize("name", COMPLEXITIES)
+def test_a_complexity_serves_only_its_own_layout(name):
+    strands, zeros = bounds.strands(CHAIN, 400, lag=20), np.zeros(400)
+    right, forgotten = (COMPLEXITIES[name](X, lag=lag) for lag in (20, 1))
+    longer = COMPLEXITIES[name](np.r_[X, X], lag=20)
+    for bound in (bounds.uniform_bound, bounds.margin_bound):
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            assert bound(zeros, right, strands) >= bound(
+                zeros, Complexity(right.value / 2), strands
+            )
+        for wrong in (
+            forgotten,
+            longer,
+            Complexity(forgotten.value / 2),
+            Complexity(2 * longer.value),
+        ):
+            with pytest.raises(sc.InputError, match=r"lag=strands\.lag"):
+                bound(zeros, wrong, strands)
+
+
+def test_a_scaled_complexity_keeps_its_multipliers_and_its_chance_of_failing():
+    sampled = bounds.stump_complexity(X, multipliers="gaussian", lag=4)
+    for half in (Complexity(sampled.value / 2), Complexity(0.5 * sampled.rademacher)):
+        assert half.rademacher == pytest.approx(sampled.rademacher / 2)
+        assert (half.failure_probability, half.lag, half.length) == (0.005, 4, 100)
+
+
+def test_a_complexity_of_unknown_layout_warns_and_a_wrong_length_is_refused():
+    with pytest.warns(sc.SeqcertWarning, match="20 strands of 20 rows"):
+        bounds.uniform_bound(np.zeros(400), Complexity(0.1), bounds.strands(CHAIN, 400, lag=20))
+    with pytest.raises(sc.InputError, match="20 rows"):
+        bounds.network_complexity(bounds.linear_complexity(X, lag=20), [(1, 1, "none")], 400)
 
 
 def sticky(states, stay):

@@ -12,7 +12,18 @@ from seqcert.nets.lattice import STEPS, WIDTHS, Lattice
 from seqcert.nets.net import Net
 from seqcert.nets.randomised import Prior, RandomisedNet
 
-from support import DEMO_NET, IID, NET_A, NET_B, U, all_words, codes, random_net, shared
+from support import (
+    DEMO_NET,
+    IID,
+    NET_A,
+    NET_B,
+    U,
+    all_words,
+    assert_covers,
+    codes,
+    random_net,
+    shared,
+)
 
 NET = sc.load(DEMO_NET)
 WORDS, LABELS = sample_words(tomita(4), 3000, 12)
@@ -81,22 +92,20 @@ def memoriser(states, labels, size):
 
 @pytest.mark.parametrize("method", ["counting", "cell", "affine", "lattice", "margin", "pac-bayes"])
 def test_training_bounds_cover_a_memoriser_of_noise(method):
-    """Labels are coin flips, so the risk is 1/2, while the training error is far lower."""
-    rng, size, rows = np.random.default_rng(0), 100, 400
-    for _ in range(8):
+    """Labels are coin flips, so the risk is 1/2, while the training error is clearly lower."""
+    rng, size, rows, runs = np.random.default_rng(0), 30, 20_000, 4
+    for _ in range(runs):
         states, y = rng.integers(size, size=rows), rng.integers(2, size=rows)
-        model = net = memoriser(states, y, size)
+        x, net = np.eye(size, dtype="f4")[states], memoriser(states, y, size)
+        model = net
         if method == "lattice":
             model = replace(net, lattice=Lattice(steps={"fc.weight": 4}))
         if method == "pac-bayes":
             prior = Prior({"fc.weight": np.zeros((1, size), "f4")}, {"fc.weight": WIDTHS[16]})
-            model = RandomisedNet(net, {"fc.weight": np.full((1, size), 0.6, "f4")}, prior)
-        result = certify(model, np.eye(size)[states], y, method=method)
-        assert (
-            result.bound
-            >= 0.5
-            > sc.holdout(net.predict(np.eye(size)[states]) != y, dependence=IID).bound
-        )
+            model = RandomisedNet(net, {"fc.weight": np.full((1, size), 0.4, "f4")}, prior)
+        result = certify(model, x, y, method=method)
+        most = {"counting": 0.66, "margin": 0.8}.get(method, 0.55)
+        assert most > result.bound >= 0.5 > sc.holdout(net.predict(x) != y, dependence=IID).bound
         assert "vacuous" in codes(result)
 
 
@@ -134,39 +143,36 @@ def test_windows_of_one_stream(declare):
 
 
 def test_groups_cover_where_independence_fails():
-    rng, naive = np.random.default_rng(0), 0
-    for _ in range(10):
-        states, y = (
-            np.repeat(rng.integers(20, size=30), 200),
-            np.repeat(rng.integers(2, size=30), 200),
-        )
-        net, x = memoriser(states, y, 20), np.eye(20)[states]
-        assert certify(net, x, y, sc.Groups(np.arange(6000) // 200)).bound >= 0.5
-        naive += certify(net, x, y).bound < 0.5
-    assert naive > 5
+    """Each group has one state and one coin flip, which a memoriser overfits."""
+    rng, size, groups, rows, bounds, naive = np.random.default_rng(0), 10, 200, 100, [], 0
+    for _ in range(30):
+        states, y = (np.repeat(rng.integers(top, size=groups), rows) for top in (size, 2))
+        net = replace(memoriser(states, y, size), lattice=Lattice(steps={"fc.weight": 4}))
+        x, ids = np.eye(size, dtype="f4")[states], np.arange(groups * rows) // rows
+        bounds.append(certify(net, x, y, sc.Groups(ids), method="lattice").bound)
+        naive += certify(net, x, y, method="lattice").bound < 0.5
+    assert_covers(sum(bound < 0.5 for bound in bounds), 30)
+    assert max(bounds) < 0.75 and naive > 25
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-def test_votes_and_deep_nets_on_a_chain(classes):
+@pytest.mark.parametrize("kind", ["vote", "net"])
+def test_votes_and_deep_nets_on_a_chain(kind, classes):
     from sklearn.ensemble import AdaBoostClassifier
-    from sklearn.neural_network import MLPClassifier
 
-    mixing, rng = markov.from_kernel(0.5 * np.eye(6) + 0.5 / 6), np.random.default_rng(0)
-    path, points = (
-        mixing.simulate(60_000),
-        np.c_[np.eye(classes)[np.arange(6) % classes], np.arange(6) / 6],
-    )
+    mixing, rng = markov.from_kernel(0.2 * np.eye(6) + 0.8 / 6), np.random.default_rng(0)
+    path, points = mixing.simulate(300_000), 2 * np.eye(classes)[np.arange(6) % classes] - 1
     x, y = points[path], (path + (rng.random(len(path)) < 0.05)) % classes
-    for model in (
-        AdaBoostClassifier(n_estimators=3),
-        MLPClassifier((3,), alpha=0.01, solver="lbfgs", random_state=1),
-    ):
-        loaded = sc.load(model.fit(x[:3000], y[:3000]))
-        risk = np.where(loaded.predict(points) == np.arange(6) % classes, 0.05, 0.95).mean()
-        result = certify(loaded, x, y, mixing, method="margin", published=True)
-        assert risk <= result.bound and sc.check(result, loaded, x, y, dependence=mixing)
-        assert bool(result.published) == (classes == 2)
-        assert classes == 3 or isinstance(model, MLPClassifier) or result.bound < 0.4
+    if kind == "vote":
+        model = sc.load(AdaBoostClassifier(n_estimators=3).fit(points, np.arange(6) % classes))
+    else:
+        weights = {"fc.0.weight": np.eye(classes), "fc.2.weight": np.eye(classes)}
+        model = Net(weights, Architecture(activations=("tanh",)))
+    assert (model.predict(points) == np.arange(6) % classes).all()  # so its risk is the noise
+    result = certify(model, x, y, mixing, method="margin", published=True)
+    assert 0.05 <= result.bound < (0.2 if classes == 2 else 0.7)
+    assert sc.check(result, model, x, y, dependence=mixing)
+    assert bool(result.published) == (classes == 2)
 
 
 def test_published_values_never_touch_the_bound():

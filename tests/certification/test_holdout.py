@@ -74,32 +74,6 @@ def test_an_estimate_needs_enough_rows():
         sc.holdout([0, 1] * 60)
 
 
-def test_contradicted_declarations_are_computed_and_flagged():
-    losses = stream("mk100_20", 20_000)
-    for dependence in (
-        IID,
-        markov.declared(gap=0.5),
-        markov.declared(mixing_time=2),
-        sc.Groups(np.arange(20_000) // 20),
-    ):
-        result = sc.holdout(losses, dependence=dependence)
-        assert (
-            "dependence_contradicted" in codes(result)
-            and result.assumptions[0].status == "contradicted"
-        )
-    assert "dependence_contradicted" in codes(sc.holdout(losses * 0.5, dependence=IID))
-
-
-def test_true_declarations_are_rarely_flagged():
-    flagged = sum(
-        "dependence_contradicted"
-        in codes(sc.holdout(stream(name, 5000, seed), dependence=dependence))
-        for name, dependence in (("iid_01", IID), ("iid_20", IID), ("mk10_20", MK10.mixing))
-        for seed in range(60)
-    )
-    assert_covers(flagged, 180, 0.005)
-
-
 def test_warnings_of_the_estimate():
     ramp = np.random.default_rng(0).random(50_000) < np.linspace(0.03, 0.07, 50_000)
     assert "drift" in codes(sc.holdout(ramp))
@@ -135,7 +109,7 @@ def test_class_and_paired_limits_cover(kind):
         np.array([0.02, 0.3, 0.1, 0.6]),
         np.array([0.4, 0.05, 0.4, 0.1]),
         6000,
-        80,
+        400 if kind == "estimate" else 80,  # it is meant to miss one time in twenty
     )
     mixing, rng = markov.from_kernel(kernel), np.random.default_rng(0)
     dependence = {

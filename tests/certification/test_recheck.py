@@ -104,6 +104,85 @@ def test_edits_with_a_fresh_digest_are_caught_by_recomputation():
     assert not sc.check(proved.amended(evidence=evidence), NET)
 
 
+def rewritten(certificate, code, **changes):
+    items = [a.model_copy(update=changes) if a.code == code else a for a in certificate.assumptions]
+    return {"assumptions": tuple(items)}
+
+
+def test_with_the_data_all_that_a_certificate_says_is_derived_again():
+    ramp = np.random.default_rng(0).random(2000) < np.linspace(0, 0.4, 2000)
+    inputs = {
+        "losses": ramp,
+        "y_true": np.array(["cat", "dog"])[np.arange(2000) % 2],
+        "dependence": sc.markov.declared(mixing_time=3),
+    }
+    issued = sc.holdout(**inputs, per_class=True)
+    (cat, dog), process = issued.per_class, {"stationary": True, "mixing_time": 50}
+    declaration = issued.assumptions[0].statement
+    assert [w.code for w in issued.warnings] == ["drift"] and sc.check(issued, **inputs)
+    for what, change in (
+        ("assumptions", {"assumptions": issued.assumptions[:-1]}),
+        ("assumptions", rewritten(issued, "dependence", statement=declaration.replace("3", "50"))),
+        ("assumptions", rewritten(issued, "held_out", statement="Nothing more.")),
+        ("assumptions", rewritten(issued, "start", status="declared")),
+        (
+            "assumptions",
+            {"evidence": {**issued.evidence, "dependence": {"kind": "mixing", "process": process}}},
+        ),
+        (
+            "assumptions",
+            rewritten(issued, "start", statement=f'{issued.assumptions[1].statement}"Or not."'),
+        ),
+        ("warning", {"warnings": ()}),
+        ("warning", {"warnings": (issued.warnings[0].model_copy(update={"message": "None."}),)}),
+        ("claims", {"hashes": {**issued.hashes, "model": "sha256:0"}}),
+        (
+            "names",
+            {
+                "per_class": (
+                    cat.model_copy(update={"name": "dog"}),
+                    dog.model_copy(update={"name": "cat"}),
+                )
+            },
+        ),
+        ("claims", {"estimand": "the error next month"}),
+    ):
+        forged = issued.amended(**change)
+        (failed,) = sc.check(forged, **inputs).reasons
+        assert sc.check(forged) and what in failed
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_contradiction_cannot_be_removed_whole(version):
+    losses = np.arange(2000) // 100 % 5 == 0
+    issued = sc.holdout(losses, dependence=IID)
+    kept = tuple(w for w in issued.warnings if w.code != "dependence_contradicted")
+    changes = rewritten(issued, "dependence", status="declared")
+    evidence = {k: v for k, v in issued.evidence.items() if version > 1 or k != "contradicted_by"}
+    assert not sc.check(issued.amended(format_version=1))
+    forged = issued.amended(**changes, warnings=kept, format_version=version, evidence=evidence)
+    assert (
+        sc.check(forged)
+        and not sc.check(forged, losses=losses).findings["No contradiction was removed."]
+    )
+
+
+def test_held_out_rows_cannot_be_called_training_rows():
+    issued = sc.holdout(LOSSES, dependence=IID)
+    forged = issued.amended(data="training", budget={issued.method: 0.05})
+    assert "Its data is 'training'" in str(sc.check(forged, losses=LOSSES))
+
+
+def test_inputs_in_another_form_or_under_another_name_still_match():
+    import pandas as pd
+
+    truth = np.arange(2000) % 2
+    fitted = [sc.markov.from_trajectory(pd.Series(LOSSES, name=name)) for name in ("a", "b")]
+    for first, second in ((IID, IID), fitted):
+        issued = sc.holdout(y_true=truth, y_pred=truth ^ LOSSES, dependence=first)
+        assert sc.check(issued, losses=LOSSES, y_true=truth, dependence=second)
+
+
 def test_a_failed_write_keeps_the_old_file(tmp_path, monkeypatch):
     def interrupt(_):
         raise KeyboardInterrupt

@@ -9,9 +9,11 @@ import pytest
 
 import seqcert as sc
 from seqcert.automata import Proof, verify
+from seqcert.bounds.rules import rule_adapter
 from seqcert.certification.recheck import certificate_schema
 
-from support import ROOT
+from stored_inputs import FALSE, SOUND
+from support import ROOT, all_words, codes, golden
 
 HERE = Path(__file__).parent
 SCHEMA = json.loads((ROOT / "docs/certificate.schema.json").read_text())
@@ -31,19 +33,67 @@ def test_stored_certificates_open_whole_and_hold_up(path):
     assert sc.check(certificate) and json.loads(certificate.to_json()) == stored
 
 
-@pytest.mark.parametrize("name", ["saturated", "quantised", "stochastic"])
+@pytest.mark.parametrize("name", ["v1_saturated", "v1_quantised", "v1_stochastic", "v2_stochastic"])
 def test_stored_models_give_their_stored_certificates(name):
     model, data = (
-        sc.load(HERE / f"model_v1_{name}.safetensors"),
+        sc.load(HERE / f"model_{name}.safetensors"),
         sc.read_sequences(HERE / "words.npz"),
     )
-    certificate = sc.Certificate.load(HERE / f"certificate_v1_{name}.json")
+    certificate = sc.Certificate.load(HERE / f"certificate_{name}.json")
     assert sc.check(certificate, model, data) and np.mean(model.predict(data) == data.y.codes) > 0.9
 
 
 def test_the_stored_proof_verifies():
-    proof = Proof.load(HERE / "proof_v1.json")
-    assert verify(sc.load(HERE / "model_v1_saturated.safetensors"), proof) >= 0
+    proof, net = (
+        Proof.load(HERE / "proof_v1.json"),
+        sc.load(HERE / "model_v1_saturated.safetensors"),
+    )
+    words = all_words(8)
+    assert (
+        verify(net, proof) == golden(0.994965)
+        and verify(net, proof) <= sc.saturation(net, words).beta
+    )
+    assert (proof.dfa.classify(words) == net.predict(words)).all()
+
+
+@pytest.mark.parametrize("name", SOUND)
+def test_sound_certificates_of_version_1_pass_from_scratch(name):
+    certificate = sc.Certificate.load(HERE / f"version_1/{name}.json")
+    result = sc.check(certificate, **SOUND[name]())
+    assert result.passed and result.from_scratch, str(result)
+    assert result.contradicted == (name == "slow_labels")
+    reworded = ("kernel", "fitted", "arma", "beta", "any_start", "unrounded_gap")
+    assert ("assumption_reworded" in codes(result)) == (name in reworded)
+
+
+@pytest.mark.parametrize("name", FALSE)
+def test_false_certificates_of_version_1_open_and_fail_with_the_reason(name):
+    inputs, reason = FALSE[name]
+    result = sc.check(sc.Certificate.load(HERE / f"version_1/{name}.json"), **inputs())
+    assert not result and reason in " ".join(str(result).split())
+
+
+def test_version_1_may_not_claim_more_or_declare_otherwise():
+    certificate, inputs = (
+        sc.Certificate.load(HERE / "version_1/mixing_time.json"),
+        SOUND["mixing_time"](),
+    )
+    for steps in (2, 30):
+        assert not sc.check(
+            certificate, **{**inputs, "dependence": sc.markov.declared(mixing_time=steps)}
+        )
+    terms = {**certificate.lower_terms["parts"][0], "operator_norm": 0.0}
+    lower = {"rule": "complement", "parts": [terms]}
+    forged = certificate.amended(
+        lower_terms=lower, lower=rule_adapter().validate_python(lower).value()
+    )
+    assert sc.check(forged) and not sc.check(forged, **inputs)
+
+
+@pytest.mark.parametrize("name", ["mixing_time", "large_group", "many_groups", "slow_labels"])
+def test_certificates_of_version_2_pass_from_scratch(name):
+    result = sc.check(sc.Certificate.load(HERE / f"certificate_v2_{name}.json"), **SOUND[name]())
+    assert result.passed and result.from_scratch, str(result)
 
 
 @pytest.mark.parametrize(

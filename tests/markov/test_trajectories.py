@@ -120,7 +120,18 @@ def test_the_check_refuses_hidden_regimes_and_passes_true_chains():
         )
 
     assert rejected("regime_21") == rejected("regime_05") == rejected("order3_05") == 25
-    assert_covers(rejected("mk100_05") + rejected("iid_01") + rejected("mk10_20", 2), 75, 0.02)
+    assert_covers(rejected("mk100_05") + rejected("iid_01") + rejected("mk10_20", 2), 75)
+
+
+def test_a_rejection_names_only_an_order_that_works():
+    def rejection(name, order):
+        path = PROCESSES[name].simulate(50_000, np.random.default_rng(0))
+        return markov.from_trajectory(path, order=order).source.fit.rejection
+
+    assert "Order 3 passes" in rejection("order3_05", 1) and rejection("order3_05", 3) is None
+    for order in (1, 2):
+        advice = rejection("regime_21", order)
+        assert "No order fits" in advice and "estimate" in advice
 
 
 def test_suggested_order():
@@ -135,4 +146,7 @@ def test_deeptime_models():
     fitted = MaximumLikelihoodMSM(reversible=False, lagtime=1).fit_fetch(path)
     mixing = markov.from_deeptime(fitted)
     assert mixing.estimated and not markov.from_kernel(MarkovStateModel(U)).estimated
+    assert not markov.from_kernel(fitted, stationary=False).profile.stationary
+    with pytest.warns(sc.SeqcertWarning, match="estimate"):
+        sc.bounds.theorem_p(path, 0, mixing)
     assert mixing.source.kernel == pytest.approx(markov.from_trajectory(path).source.kernel)

@@ -19,7 +19,9 @@ cells = st.fixed_dictionaries(
     {
         "cell": st.sampled_from(["rnn", "gru", "lstm"]),
         "activation": st.sampled_from(["tanh", "tanh", "relu"]),
-        "gate": st.sampled_from(["sigmoid", "sigmoid", "hard_sigmoid", "hard_sigmoid_keras2"]),
+        "gate": st.sampled_from(
+            ["sigmoid", "sigmoid", "hard_sigmoid", "hard_sigmoid_keras2", "relu", "tanh"]
+        ),
         "bidirectional": st.booleans(),
         "reset_after": st.booleans(),
     }
@@ -174,6 +176,21 @@ def test_rounding_grows_with_a_relu_state():
     )
     box = walk.features(net, Intervals(Cell.point(net)), batch)
     assert 0.01 < abs(walk.features(net, Points(net.weights), batch) - box.middle) <= box.radius
+
+
+@pytest.mark.parametrize("operation", ["add", "multiply", "blend"])
+@pytest.mark.parametrize("affine", [False, True])
+def test_every_entrywise_operation_is_guarded_and_covers_its_rounding(operation, affine):
+    net = scalar_net("tanh")
+    ops = AffineForms(net, Cell.point(net)) if affine else Intervals(Cell.point(net))
+    rng, count = np.random.default_rng(0), 3 if operation == "blend" else 2
+    values = rng.normal(size=(count, 1, 200)).astype("f4")
+    values[0] *= 1000  # a gate far outside [0, 1]
+    values[:, :, 0] = 2.0**41
+    with np.errstate(invalid="ignore"):
+        box = getattr(ops, operation)(*map(ops.exact, values)).hull
+    rounded = getattr(Points(net.weights), operation)(*values)
+    assert np.isnan(box.radius[0, 0]) and (np.abs(rounded - box.middle) <= box.radius)[0, 1:].all()
 
 
 def test_huge_values_never_pass():

@@ -136,6 +136,47 @@ def test_feed_forward_recipes_under_dependence(recipe, dependence):
     assert "data_free_prior" not in codes(trained.certificate)
 
 
+def test_a_bare_gap_allows_a_learned_prior():
+    """The best error is 8%."""
+    rng, points = np.random.default_rng(17), np.random.default_rng(1).normal(size=(30, 4))
+    path = markov.from_kernel(7 / 8 * np.eye(30) + 1 / 240).simulate(100_000, seed=rng)
+    y = (points[path, 0] * points[path, 1] > 0) ^ (rng.random(len(path)) < 0.08)
+    request = {"recipe": "stochastic", "model": "mlp", "dependence": markov.declared(gap=1 / 8)}
+    assert 0.08 < train.fit(points[path], y, effort=0.3, **request).certificate.bound <= 0.11
+    short = train.fit(points[path[:30_000]], y[:30_000], effort=0.01, **request)
+    assert "data_free_prior" in codes(short) and short.model.prior.rows is None
+
+
+def test_a_fitted_chain_does_not_choose_the_prior():
+    path = markov.from_kernel([[0.95, 0.05], [0.05, 0.95]]).simulate(1000)
+    request = {"recipe": "stochastic", "model": "mlp", "dependence": markov.from_trajectory(path)}
+    with pytest.raises(sc.NotApplicable, match="more rows"):
+        train.fit(path[:, None] * 1.0, path, effort=0.01, **request)
+    named = train.fit(path[:, None] * 1.0, path, effort=0.01, prior="data-free", **request)
+    assert named.model.prior.rows is None
+
+
+def test_a_trained_prior_knows_how_its_rows_were_chosen():
+    data, groups = readings(600, 0.1), sc.Groups(np.arange(600) // 3)
+    for learned, other in ((IID, groups), (groups, IID)):
+        model = train.fit(data, recipe="stochastic", dependence=learned, **QUICK).model
+        with pytest.raises(sc.NotApplicable, match=r"Train (it )?again"):
+            sc.certify(model, data, data="training", dependence=other)
+
+
+def test_a_frozen_table_is_part_of_the_model_and_of_its_assumptions():
+    x, y, models = np.arange(200)[:, None] % 7, np.arange(200) % 2, []
+    for value in (1.0, 2.0):
+        torch.manual_seed(0)
+        table = nn.Embedding.from_pretrained(torch.tensor([[0.0]] * 7 + [[value]]))
+        module = nn.Sequential(table, nn.Flatten(), nn.Linear(1, 2))
+        options = {"prior": "data-free", "effort": 0.002, "draws": 200}
+        models.append(train.fit_module(module, x, y, dependence=IID, **options).model)
+    assert models[0].fingerprint() != models[1].fingerprint()
+    again = sc.certify(models[0], x, y, data="training", dependence=IID)
+    assert [a.code for a in again.assumptions].count("fresh_module") == 1
+
+
 class Recurrent(nn.Module):
     def __init__(self):
         super().__init__()
@@ -172,6 +213,12 @@ def test_a_users_own_module(build):
     risk = 0.1 + 0.8 * (trained.model.predict(x[2000:]) != clean[2000:]).mean()
     assert (
         risk <= trained.certificate.bound < 0.35 and trained.certificate.predictor == "randomised"
+    )
+    again = sc.certify(
+        trained.model, x[2000:2050], clean[2000:2050], data="holdout", dependence=IID
+    )
+    assert all(
+        "fresh_module" in [a.code for a in c.assumptions] for c in (trained.certificate, again)
     )
     assert all((value == before[key]).all() for key, value in module.state_dict().items())
 
