@@ -1,6 +1,7 @@
 """No net in a cell may escape the propagated sets."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seqcert.nets import walk
-from seqcert.nets.affine import AffineForms, affine_margins
+from seqcert.nets.affine import AffineForms, Form, affine_margins
 from seqcert.nets.classifier import margins_of
 from seqcert.nets.intervals import FLOAT32, REAL_ARITHMETIC, Box, Cell, Intervals, interval_margins
 from seqcert.nets.points import Points
@@ -191,6 +192,35 @@ def test_every_entrywise_operation_is_guarded_and_covers_its_rounding(operation,
         box = getattr(ops, operation)(*map(ops.exact, values)).hull
     rounded = getattr(Points(net.weights), operation)(*values)
     assert np.isnan(box.radius[0, 0]) and (np.abs(rounded - box.middle) <= box.radius)[0, 1:].all()
+
+
+@pytest.mark.parametrize(
+    "operation",
+    ["multiply", "blend", "tanh", "sigmoid", "relu", "hard_sigmoid", "hard_sigmoid_keras2"],
+)
+def test_one_affine_operation_holds_its_result_at_every_value_of_the_symbols(operation):
+    """Wide inputs, where what is left after the linear part is large; a whole net hides that."""
+    net, rng = scalar_net("tanh"), np.random.default_rng(0)
+    ops, points = AffineForms(net, Cell.point(net)), Points(net.weights)
+    count = {"multiply": 2, "blend": 3}.get(operation, 1)
+    forms = [
+        Form(rng.normal(size=(1, 300)), rng.random((1, 300)) / 10, rng.normal(size=(1, 300, 2)))
+        for _ in range(count)
+    ]
+
+    def apply(arithmetic, values):
+        if count == 1:
+            return arithmetic.activate(operation, *values)
+        return getattr(arithmetic, operation)(*values)
+
+    result, used = apply(ops, forms), 0
+    for symbols in product(np.linspace(-1, 1, 9), repeat=2):
+        values = [
+            f.middle + f.shared @ symbols + f.radius * rng.choice([-1, 1], 300) for f in forms
+        ]
+        rest = np.abs(apply(points, values) - result.middle - result.shared @ symbols)
+        used = max(used, (rest / result.radius).max())
+    assert 0.9 < used <= 1
 
 
 def test_huge_values_never_pass():
