@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # These pin OpenBLAS to an old kernel, which would distort the ratios.
 BENCH := env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE ORT_DISABLE_TELEMETRY=1 $(BIN)/python
 # What the core tests import at the top of a file, to make their inputs and check their results.
-TEST_TOOLS := hypothesis jsonschema mpmath openpyxl pandas pytest
+TEST_TOOLS := hypothesis jsonschema mpmath openpyxl pandas pytest pytest-xdist
 
 .PHONY: demo test lint bench bench-all schema package floors mutants
 
@@ -51,7 +51,7 @@ floors:
 	"$$bin/pip" install -q -c "$$scratch/floors.txt" .; \
 	"$$bin/seqcert" demo -o "$$scratch/demo" >/dev/null; \
 	"$$bin/pip" install -q -c "$$scratch/floors.txt" $(TEST_TOOLS); \
-	"$$bin/pytest" -q --core --disable-warnings --ignore tests/test_documents.py \
+	"$$bin/pytest" -q -n 2 --dist loadfile --core --disable-warnings --ignore tests/test_documents.py \
 	--deselect tests/formats/test_formats.py::test_the_published_schema_is_current
 
 $(BIN)/python:

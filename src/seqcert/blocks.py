@@ -1,5 +1,8 @@
 """One map over blocks of work, for one core, several, or a cluster, with progress."""
 
+import os
+import signal
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -70,12 +73,19 @@ def map_blocks(
     return tracked(_in_parallel(function, iter(arguments), jobs), stage, total)
 
 
+def _in_worker(caller: int, function: Callable[..., T], *args: Any) -> T:
+    """Ctrl-C reaches workers too, and between tasks prints a traceback. The caller stops them."""
+    if os.getpid() != caller and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+    return function(*args)
+
+
 def _in_parallel(
     function: Callable[..., T], arguments: Iterator[tuple[Any, ...]], jobs: int
 ) -> Iterator[T]:
     import joblib
 
-    tasks = (joblib.delayed(function)(*args) for args in arguments)
+    tasks = (joblib.delayed(_in_worker)(os.getpid(), function, *args) for args in arguments)
     if joblib.parallel.get_active_backend()[0].supports_return_generator:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*adjusting the input task iterator")  # on Ctrl-C
