@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
@@ -231,7 +232,7 @@ class Groups:
     def largest(self) -> int:
         return self.size_cap or int(self.sizes.max())
 
-    @property
+    @cached_property
     def first_rows(self) -> Array:
         return np.unique(self.codes, return_index=True)[1]
 

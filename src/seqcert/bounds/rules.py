@@ -4,6 +4,7 @@ A certificate's `terms` is one of these rules. Issuing and re-checking both call
 """
 
 import math
+from functools import cache
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -301,6 +302,7 @@ Rule = Annotated[
 ]
 
 
+@cache
 def rule_adapter() -> TypeAdapter[Rule]:
     return TypeAdapter(Rule)
 

@@ -178,9 +178,10 @@ class Rows:
 
     def _against_order(self, dependence: Independent | Groups) -> tuple[list[str], list[Notice]]:
         """Any order of independent rows or groups gives the same bound, so sorting is allowed."""
-        tested = self._in_time
         if isinstance(dependence, Groups):
-            tested = [tested[0], *self._class_series(len(self.errors))]
+            tested = [_Series("errors", self.errors), *self._class_series(len(self.errors))]
+        else:
+            tested = self._in_time
         found = [series.name for series in tested if _clusters(series, dependence)]
         for codes in self._columns.values():
             if found and _one_block_each(codes):

@@ -35,6 +35,10 @@ def families_of(certificate: Certificate) -> list[Sequence[Claim]]:
     return [[certificate], certificate.per_class, against]
 
 
+def claims_of(certificate: Certificate) -> list[Claim]:
+    return [claim for family in families_of(certificate) for claim in family]
+
+
 def _rows_used(tail: Tail) -> tuple[float, float]:
     """The least and the most rows that these terms can come from."""
     if isinstance(tail, Binomial | Estimate):
@@ -97,12 +101,11 @@ def breaches(certificate: Certificate) -> Iterator[str]:
         yield f"the comparison has {against.n:,} rows, not {certificate.n:,}"
     if not (certificate.terms or certificate.lower_terms):
         yield "there are no terms"
-    for family in families_of(certificate):
-        for claim in family:
-            for rule, upper in zip(rules_of(claim), (True, False), strict=True):
-                if rule is not None:
-                    yield from _miscounts(certificate, claim, rule)
-                    yield from _understatements(certificate, claim, rule, upper)
+    for claim in claims_of(certificate):
+        for rule, upper in zip(rules_of(claim), (True, False), strict=True):
+            if rule is not None:
+                yield from _miscounts(certificate, claim, rule)
+                yield from _understatements(certificate, claim, rule, upper)
 
 
 def guarded(certificate: Certificate) -> Certificate:

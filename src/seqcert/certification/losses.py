@@ -16,11 +16,10 @@ from seqcert.labels import Labels, align, count_codes, lookalikes
 
 UNNAMED_RIVAL = "the other model"
 # What a certificate calls the states of a chain that is fitted to the rows themselves.
-OWN_COLUMNS = ONE_MODEL, TWO_MODELS, DISTINCT_ROWS = (
-    "losses",
-    "both models' losses",
-    "distinct rows",
-)
+ONE_MODEL = "losses"
+TWO_MODELS = "both models' losses"
+DISTINCT_ROWS = "distinct rows"
+OWN_COLUMNS = (ONE_MODEL, TWO_MODELS, DISTINCT_ROWS)
 WITH_CLASS = " with the true class"
 
 

@@ -23,7 +23,7 @@ from seqcert.bounds.rules import Chernoff, Uniform
 from seqcert.bounds.uniform import strands
 from seqcert.dependence import Dependence
 from seqcert.errors import GuardFailed, NotApplicable
-from seqcert.nets.classifier import Classifier, margins_of, per_class
+from seqcert.nets.classifier import Classifier, errors_and_predictions, margins_of
 from seqcert.nets.lattice import WIDTHS, StepIndex
 from seqcert.nets.net import Net
 from seqcert.nets.randomised import Randomised
@@ -69,8 +69,7 @@ class Task:
 
     @cached_property
     def _answers(self) -> tuple[Array, Array]:
-        scores = per_class(self.model.run(self.sample, self.seed))
-        return margins_of(scores, self.sample.labels) <= 0, scores.argmax(axis=1)
+        return errors_and_predictions(self.model.run(self.sample, self.seed), self.sample.labels)
 
     @property
     def errors(self) -> Array:

@@ -43,7 +43,7 @@ from seqcert.errors import (
     check_fraction,
 )
 from seqcert.labels import Labels
-from seqcert.nets.classifier import Classifier, margins_of, per_class
+from seqcert.nets.classifier import Classifier, errors_and_predictions, per_class
 from seqcert.nets.net import Net
 from seqcert.nets.randomised import Randomised
 from seqcert.nets.sequences import Sample, Sequences
@@ -170,8 +170,8 @@ def _held_out_losses(model: Classifier, sample: Sample, seed: int) -> Losses:
         raise InputError("The model was trained on these very data. Pass --data training.")
     scores = per_class(model.run(sample, seed))
     names = model.classes or tuple(map(str, range(scores.shape[1])))
-    errors = margins_of(scores, sample.labels) <= 0
-    return Losses(errors, None, Labels(names, sample.labels), scores.argmax(axis=1))
+    errors, predictions = errors_and_predictions(scores, sample.labels)
+    return Losses(errors, None, Labels(names, sample.labels), predictions)
 
 
 def _with_model(

@@ -14,7 +14,7 @@ from seqcert.certificate.model import FORMAT_VERSION, any_contradicted
 from seqcert.certification import reproduction
 from seqcert.certification.findings import TOLERANCE, Check, Finding, same
 from seqcert.certification.holdout import holdout
-from seqcert.certification.laws import Claim, breaches, families_of, rules_of
+from seqcert.certification.laws import Claim, breaches, claims_of, families_of, rules_of
 from seqcert.certification.losses import Losses
 from seqcert.certification.network import certify_sample, sample_for
 from seqcert.dependence import Dependence, Groups, Independent
@@ -50,7 +50,7 @@ def _within_budget(certificate: Certificate) -> bool:
 
 
 def _from_terms(certificate: Certificate) -> Iterator[Finding]:
-    _, *further = claims = [claim for family in families_of(certificate) for claim in family]
+    _, *further = claims = claims_of(certificate)
     yield Finding.that("The bound follows from its terms.", _follows(certificate))
     if further:
         held = all(map(_follows, further))

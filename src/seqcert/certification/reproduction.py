@@ -13,7 +13,7 @@ from seqcert.certificate import Assumption, Certificate, Notice
 from seqcert.certificate.model import FORMAT_VERSION
 from seqcert.certificate.text import limits_of
 from seqcert.certification.findings import Finding, same
-from seqcert.certification.laws import Claim, families_of
+from seqcert.certification.laws import Claim, claims_of
 from seqcert.certification.losses import OWN_COLUMNS, UNNAMED_RIVAL, WITH_CLASS
 
 _OLDER_TOLERANCE = 1e-6  # relative; allowances for rounding have grown
@@ -35,10 +35,6 @@ def _is_older(stored: Certificate) -> bool:
     return stored.format_version < FORMAT_VERSION
 
 
-def _claims(certificate: Certificate) -> list[Claim]:
-    return [claim for family in families_of(certificate) for claim in family]
-
-
 def _no_stronger(stored: Claim, fresh: Claim) -> bool:
     def below(a: float | None, b: float | None) -> bool:
         return a is b if a is None or b is None else a <= b + _OLDER_TOLERANCE * abs(b)
@@ -52,10 +48,10 @@ def _claim_faults(stored: Certificate, fresh: Certificate) -> Iterator[str]:
             yield f"Its {name} is '{theirs}', but the inputs give '{ours}'."
     if stored.hashes.keys() != fresh.hashes.keys():
         yield "It names a model, but was not computed from one."
-    if len(_claims(stored)) != len(_claims(fresh)):
+    if len(claims_of(stored)) != len(claims_of(fresh)):
         yield "It has other further claims than the inputs give."
         return
-    for old, new in zip(_claims(stored), _claims(fresh), strict=True):
+    for old, new in zip(claims_of(stored), claims_of(fresh), strict=True):
         if _is_older(stored):
             agrees = _no_stronger(old, new)
         else:
@@ -174,14 +170,14 @@ def compared(stored: Certificate, fresh: Certificate) -> Iterator[Finding]:
     yield Finding("The data are the certified ones.", [] if held else [other])
     if not held:
         return
-    tighter = ", or tighter ones" * _is_older(stored)
+    tighter = ", or tighter ones" if _is_older(stored) else ""
     yield Finding(
         f"Recomputing from the data gives the same claims{tighter}.",
         list(_claim_faults(stored, fresh)),
     )
     if stored.per_class or stored.against:
         yield Finding("The names are those in the data.", list(_name_faults(stored, fresh)))
-    by_code = ", going by their codes and figures" * _is_older(stored)
+    by_code = ", going by their codes and figures" if _is_older(stored) else ""
     yield Finding(
         f"The assumptions are those that the bound needs{by_code}.",
         list(_assumption_faults(stored, fresh)),

@@ -124,9 +124,9 @@ def from_kernel(
     statement = (
         f"Each row is a function of fresh noise and the state of the given {len(kept)}-state "
         f"Markov chain, with the kernel {in_words(chain.kernel)}."
-        + " It is never in a state that was left out."
-        * bool(dropped)
     )
+    if dropped:
+        statement += " It is never in a state that was left out."
     assumptions = (
         Assumption(code="dependence", statement=statement, status="declared"),
         *_start_assumptions(chain, profile.any_start),

@@ -39,7 +39,7 @@ class TrajectoryFit(Fit):
 
     @property
     def subject(self) -> str:
-        # A re-check skips text in double quotes: another caller may name the column otherwise.
+        # A re-check finds the name by its quotes: another caller may name the column otherwise.
         name = self._name.replace('"', "'")
         return f'The fitted column, "{name}",'
 

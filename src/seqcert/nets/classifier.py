@@ -30,6 +30,11 @@ def margins_of(scores: Array, y: Array) -> Array:
     return np.where(broken, -np.inf, true - scores.max(axis=1))
 
 
+def errors_and_predictions(scores: Array, y: Array) -> tuple[Array, Array]:
+    """Which rows are wrong, and each row's best class. A tie is an error."""
+    return margins_of(scores, y) <= 0, per_class(scores).argmax(axis=1)
+
+
 def check_names(names: Sequence[str] | None, size: int, kind: str) -> None:
     if names is not None and not len(names) == len(set(names)) == size:
         raise InputError(f"The model needs {size} distinct {kind} names, not {len(set(names))}.")
