@@ -145,6 +145,16 @@ def test_the_exact_check_catches_wrong_declarations():
     )
 
 
+@pytest.mark.parametrize("stay", [0.75, 0.9])
+def test_the_dobrushin_rule_covers_where_the_binomial_fails(stay):
+    kernel = np.array([[stay, 1 - stay], [1 - stay, stay]])
+    declared = markov.declared(mixing_time=markov.from_kernel(kernel).source.mixing_time)
+    used = sc.holdout(np.arange(300) % 5 < 2, dependence=declared, confidence=0.8)
+    assert used.terms["rule"] == "dobrushin"
+    chain = kernel, np.array([0.0, 1.0]), np.full(2, 0.5)
+    assert failure_chance(*chain, declared, 300) <= 0.2 < failure_chance(*chain, IID, 300)
+
+
 def test_a_signed_gap_serves_only_without_a_window():
     flipping, losses = markov.from_kernel([[0.1, 0.9], [0.9, 0.1]]), five_percent(5000)
     assert sc.holdout(losses, dependence=flipping).bound == golden(0.0579058)
