@@ -41,6 +41,11 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Archives hold the time of their making, and parallel workers must agree on every id."""
+    return argname if isinstance(val, bytes) else None
+
+
 def _skip_if_optional(config, error):
     """seqcert and pytest both wrap a failed import, so this follows the causes."""
     while error is not None and config.getoption("core"):
