@@ -30,7 +30,7 @@ bench-all: bench
 	for name in scale coverage tightness automata training; do $(BENCH) benchmarks/$$name.py || exit; done
 
 schema: $(VENV)/.core
-	$(BIN)/python -c "import json; from seqcert.certification.recheck import certificate_schema as s; \
+	$(BIN)/python -c "import json; from seqcert.certificate.schema import certificate_schema as s; \
 	print(json.dumps(s(), indent=1))" > docs/certificate.schema.json
 
 # A wheel and a git URL must each install, without torch, and run outside the checkout.

@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 
 import seqcert as sc
-from seqcert.blocks import workers
-from seqcert.bounds.cell import unverified
+from seqcert._core.blocks import workers
+from seqcert.inequalities.cell import unverified
 from seqcert.nets.sequences import Sequences
 from seqcert.train.job import blank_net
 

@@ -12,7 +12,7 @@ import torch
 
 import seqcert as sc
 from seqcert.audit import PROCESSES
-from seqcert.bounds.cell import unverified
+from seqcert.inequalities.cell import unverified
 from seqcert.nets.sequences import Sequences
 
 from common import header, row, run_parts, timed

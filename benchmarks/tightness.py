@@ -6,7 +6,8 @@ import warnings
 import numpy as np
 
 import seqcert as sc
-from seqcert.bounds.occam import layout
+from seqcert.designs.resolve import design_for
+from seqcert.inequalities.budget import Budget
 
 from common import header, row, run_parts
 
@@ -37,7 +38,9 @@ def margins():
         sc.Groups(ids, weighting="size"),
     )
     row("5% error on 1,000 groups of 20 and one of 1,000, by size", margin(losses, groups))
-    rule = layout(sc.markov.declared(gap=0.1), 20_000, 0.05 / 4).rule(0, {"code": 12})
+    budget = Budget(0.05 / 4)
+    layout = design_for(sc.markov.declared(gap=0.1), 20_000).layout(budget)
+    rule = layout.rule(0, {"code": 12}, budget)
     row("No error on 20,000 training rows with gap 0.1; a 12-nat code", f"{100 * rule.value():.2f}")
 
 

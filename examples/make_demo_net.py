@@ -3,9 +3,9 @@
 import sys
 
 import seqcert as sc
-from seqcert.cli.demo_cases import training_words
+from seqcert.api.demo import training_words
 
 x, y = training_words()
 trained = sc.train.fit(x, y, recipe="saturated", dependence=sc.Independent(), hidden=8, seed=0)
-sc.save(trained.model, sys.argv[1] if len(sys.argv) > 1 else "src/seqcert/cli/demo_net.safetensors")
+sc.save(trained.model, sys.argv[1] if len(sys.argv) > 1 else "src/seqcert/api/demo_net.safetensors")
 print(trained.certificate)

@@ -4,7 +4,7 @@ import numpy as np
 
 import seqcert as sc
 from seqcert import markov
-from seqcert.labels import Labels
+from seqcert._core.labels import Labels
 from seqcert.nets.architecture import Architecture, Recurrent
 from seqcert.nets.net import Net
 from seqcert.nets.randomised import Prior, RandomisedNet

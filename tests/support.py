@@ -10,13 +10,16 @@ import pytest
 from scipy import stats
 
 import seqcert as sc
+from seqcert.dependence.stream import Stream
+from seqcert.designs.resolve import design_for
+from seqcert.inequalities.budget import Budget
 from seqcert.nets.architecture import EMBEDDING, GATES, Architecture, Recurrent, recurrent_name
 from seqcert.nets.net import Net
 from seqcert.nets.sequences import Sequences
 from seqcert.published import SRN
 
 ROOT = Path(__file__).resolve().parent.parent
-DEMO_NET = ROOT / "src/seqcert/cli/demo_net.safetensors"
+DEMO_NET = ROOT / "src/seqcert/api/demo_net.safetensors"
 U = [[0.9, 0.1], [0.2, 0.8]]
 IID = sc.Independent()
 _HEAD = {"b": [0.1, -0.1], "V": [[2, 0], [-2, 1]], "c": [0, 0.1]}
@@ -63,6 +66,24 @@ class Result:
     @property
     def codes(self):
         return {warning["code"] for warning in self.json["warnings"]}
+
+
+class LaidOut:
+    """The training rows under a dependence, with what it leaves of the failure probability."""
+
+    def __init__(self, dependence, rows, alpha=0.05, *prior):
+        self.budget = Budget(alpha)
+        self.layout = design_for(dependence, rows).layout(self.budget, *prior)
+
+    def rule(self, mean, nats, **options):
+        return self.layout.rule(mean, nats, self.budget.separate(), **options)
+
+
+def upper_limits(dependence, rows, alpha=0.05):
+    """A function from held-out losses to their rule, without all else that a certificate has."""
+    budget = Budget(alpha)
+    limiter = design_for(dependence, rows).limiter(budget)
+    return lambda losses: limiter.upper(Stream(losses), budget.separate())
 
 
 def sample_of(net, x, y=None, lengths=None):

@@ -70,7 +70,7 @@ def test_every_export_is_in_the_api_page(module):
 
 
 @pytest.mark.parametrize(
-    "name", ["markov.kernels", "markov.gaussian", "bounds.complexity", "certification.holdout"]
+    "name", ["markov.kernels", "markov.gaussian", "inequalities.complexity", "api.holdout"]
 )
 def test_docstring_examples(name):
     result = doctest.testmod(importlib.import_module(f"seqcert.{name}"))

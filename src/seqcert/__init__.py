@@ -1,6 +1,6 @@
 """Error bounds that hold on sequence and time-ordered data.
 
-Names load on first use, so that importing the package (and ``seqcert --help``) stays instant.
+Names load on first use, so that importing the package (and the command's help) stays instant.
 """
 
 from importlib import import_module
@@ -10,43 +10,55 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from seqcert import audit, automata, bounds, markov, published, report, train
-    from seqcert.certificate import Certificate, PublishedValue
-    from seqcert.certification.comparison import compare
-    from seqcert.certification.holdout import holdout
-    from seqcert.certification.inspection import saturation
-    from seqcert.certification.network import certify
-    from seqcert.certification.recheck import check
-    from seqcert.dependence import Groups, Independent, Mixing
-    from seqcert.errors import InputError, NotApplicable, SeqcertWarning
-    from seqcert.io.dfa import read_dfa
-    from seqcert.io.models import load, save
-    from seqcert.io.sequences import read_sequences
+    from seqcert._core.errors import InputError, NotApplicable, SeqcertWarning
+    from seqcert.api.certify import certify, compare
+    from seqcert.api.check import check
+    from seqcert.api.holdout import holdout
+    from seqcert.api.inspection import inspect, saturation
+    from seqcert.certificate.document import Certificate
+    from seqcert.dependence.kinds import Groups, Independent, Mixing
+    from seqcert.dependence.spec import DependenceSpec
+    from seqcert.generalisation.method import Method
+    from seqcert.io.datasets.sequences import read_sequences
+    from seqcert.io.models.loading import load, save
+    from seqcert.io.tables.chains import read_kernel, read_trajectories
+    from seqcert.io.tables.dfa import read_dfa
+    from seqcert.io.tables.predictions import read_predictions
+    from seqcert.published.value import PublishedValue
 
 _HOMES = {
-    "Certificate": "certificate",
-    "PublishedValue": "certificate",
-    "Groups": "dependence",
-    "Independent": "dependence",
-    "Mixing": "dependence",
-    "InputError": "errors",
-    "NotApplicable": "errors",
-    "SeqcertWarning": "errors",
-    "certify": "certification.network",
-    "check": "certification.recheck",
-    "compare": "certification.comparison",
-    "holdout": "certification.holdout",
-    "saturation": "certification.inspection",
-    "load": "io.models",
-    "save": "io.models",
-    "read_dfa": "io.dfa",
-    "read_sequences": "io.sequences",
+    "Certificate": "certificate.document",
+    "DependenceSpec": "dependence.spec",
+    "Groups": "dependence.kinds",
+    "Independent": "dependence.kinds",
+    "InputError": "_core.errors",
+    "Method": "generalisation.method",
+    "Mixing": "dependence.kinds",
+    "NotApplicable": "_core.errors",
+    "PublishedValue": "published.value",
+    "SeqcertWarning": "_core.errors",
+    "certify": "api.certify",
+    "check": "api.check",
+    "compare": "api.certify",
+    "holdout": "api.holdout",
+    "inspect": "api.inspection",
+    "load": "io.models.loading",
+    "read_dfa": "io.tables.dfa",
+    "read_kernel": "io.tables.chains",
+    "read_predictions": "io.tables.predictions",
+    "read_sequences": "io.datasets.sequences",
+    "read_trajectories": "io.tables.chains",
+    "saturation": "api.inspection",
+    "save": "io.models.loading",
 }
 
 __all__ = [
     "Certificate",
+    "DependenceSpec",
     "Groups",
     "Independent",
     "InputError",
+    "Method",
     "Mixing",
     "NotApplicable",
     "PublishedValue",
@@ -58,11 +70,15 @@ __all__ = [
     "check",
     "compare",
     "holdout",
+    "inspect",
     "load",
     "markov",
     "published",
     "read_dfa",
+    "read_kernel",
+    "read_predictions",
     "read_sequences",
+    "read_trajectories",
     "report",
     "saturation",
     "save",

@@ -9,8 +9,8 @@ import pytest
 
 import seqcert as sc
 from seqcert.automata import Proof, verify
-from seqcert.bounds.rules import rule_adapter
-from seqcert.certification.recheck import certificate_schema
+from seqcert.certificate.schema import certificate_schema
+from seqcert.inequalities.rules import rule_adapter
 
 from stored_inputs import FALSE, SOUND
 from support import ROOT, all_words, codes, golden

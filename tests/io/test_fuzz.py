@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 
 import seqcert as sc
 from seqcert.automata import Proof, ProofRejected, tomita, verify
-from seqcert.cli.inputs import kernel_from
-from seqcert.io.chains import read_trajectories
-from seqcert.io.predictions import read_predictions
+from seqcert.io.tables.chains import read_trajectories
+from seqcert.io.tables.predictions import read_predictions
 
 from support import DEMO_NET, IID, ROOT
 
@@ -47,16 +46,16 @@ def read_certificate(path):
 
 READERS = {
     "labels": (
-        lambda p: sc.holdout(read_predictions(p, time="t").losses, dependence=IID),
+        lambda p: sc.holdout(read_predictions(p, time="t"), dependence=IID),
         [TABLE, gzip.compress(TABLE, mtime=0)],
     ),
     "losses": (
         lambda p: read_predictions(p, loss="loss"),
         [TABLE, b"loss\n0,5\n1\n", b'{"loss": 0.5}\n{"loss": 1}\n'],
     ),
-    "matrix": (kernel_from, [b",a,b\na,0.9,0.1\nb,0.2,0.8\n", b"5 1\n2 3\n"]),
+    "matrix": (sc.read_kernel, [b",a,b\na,0.9,0.1\nb,0.2,0.8\n", b"5 1\n2 3\n"]),
     "trajectory": (
-        lambda p: sc.markov.from_trajectory(read_trajectories(p, "s")[0]),
+        lambda p: sc.markov.from_trajectory(read_trajectories(p, "s").states),
         [b"s\na\na\nb\na\n", b"s1,s2\n1,2\n2,1\n1,1\n"],
     ),
     "automaton": (sc.read_dfa, [tomita(4).to_csv().encode()]),

@@ -171,8 +171,8 @@ def test_refusals(tmp_path):
     refused(nn.Linear(2, 2), "state_dict")
     refused({"weight": Trap(tmp_path / "ran")}, "could run code")
     assert not (tmp_path / "ran").exists()
-    refused(Model("tanh").state_dict(), "--cell")
-    refused(Model("gru", head="relu").state_dict(), "--head-activation")
+    refused(Model("tanh").state_dict(), "`cell=")
+    refused(Model("gru", head="relu").state_dict(), "`head_activation=")
     refused(
         state | {f"norm.{k}": v for k, v in nn.LayerNorm(4).state_dict().items()}, "norm.weight"
     )
@@ -297,9 +297,9 @@ def test_taysir_outputs(name, cli):
         "predict",
         shared(f"taysir/{name}.safetensors"),
         words,
-        "--cell",
+        "`cell=",
         "tanh",
-        "--head-activation",
+        "`head_activation=",
         "none",
     )
     assert result.out.split() == shared(f"taysir/{name}.outputs.txt").read_text().split()

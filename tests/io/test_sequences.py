@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 import seqcert as sc
-from seqcert.certification.doubts import sampling_doubts
 from seqcert.io import numpy_files
-from seqcert.io.sequences import Columns, read_dataset
+from seqcert.issuing.sampling import sampling_doubts
 from seqcert.train.job import blank_net
 
 from support import codes, shared
@@ -63,7 +62,7 @@ def test_bad_files(text, message, tmp_path):
 def test_windows_end_at_their_label_and_stay_inside_groups(tmp_path):
     text = "t,g,a,b,y\n3,p,3,30,1\n1,p,1,10,0\n2,p,2,20,0\n1,q,4,40,0\n2,q,5,50,1\n"
     (tmp_path / "data").write_text(text)
-    data = read_dataset(tmp_path / "data", Columns(window=2, time="t", groups="g")).sequences
+    data = sc.read_sequences(tmp_path / "data", window=2, time="t", groups="g")
     assert data.x.tolist() == [[[1, 10], [2, 20]], [[2, 20], [3, 30]], [[4, 40], [5, 50]]]
     assert labels_of(data) == ["0", "1", "1"]
 

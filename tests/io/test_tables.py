@@ -9,11 +9,11 @@ import pytest
 from scipy import sparse
 
 import seqcert as sc
-from seqcert import limits
-from seqcert.io import table as tables
-from seqcert.io.chains import read_matrix, read_trajectories
-from seqcert.io.predictions import read_predictions
-from seqcert.io.table import read_table
+from seqcert._core import limits
+from seqcert.io.tables import table as tables
+from seqcert.io.tables.chains import read_matrix, read_trajectories
+from seqcert.io.tables.predictions import read_predictions
+from seqcert.io.tables.table import read_table
 
 from support import U, codes, shared
 
@@ -88,11 +88,9 @@ def write(tmp_path):
 @pytest.mark.parametrize("name", VARIANTS)
 def test_every_form_reads_like_the_clean_file(name, write):
     path = write(VARIANTS[name])
-    losses = read_predictions(path, time="time").losses
+    losses = read_predictions(path, time="time")
     assert losses.ours.tolist() == [0, 1, 0, 0, 1] and losses.truth.names == ("b", "café")
-    assert (
-        read_predictions(path, time="time", loss="loss").losses.ours.tolist() == FRAME.loss.tolist()
-    )
+    assert read_predictions(path, time="time", loss="loss").ours.tolist() == FRAME.loss.tolist()
     if name in ("titles", "padded titles", "blank rows", "footer", "repeated header"):
         assert "rows_skipped" in codes(losses)
 
@@ -113,7 +111,7 @@ def test_chunks_do_not_change_the_result(write, monkeypatch):
     ],
 )
 def test_single_columns(content, write):
-    assert read_predictions(write(content), loss="loss").losses.ours.tolist() == [0.5, 1, 0.25]
+    assert read_predictions(write(content), loss="loss").ours.tolist() == [0.5, 1, 0.25]
 
 
 @pytest.mark.parametrize(
@@ -122,7 +120,7 @@ def test_single_columns(content, write):
         ("", {}, "is empty"),
         ("y_true,y_pred\n", {}, "no rows"),
         (CLEAN, {"pred": "y_perd"}, "Did you mean 'y_pred'"),
-        ("a,b\n1,1\n", {}, "--truth and --pred"),
+        ("a,b\n1,1\n", {}, "`truth=` and `pred=`"),
         (CLEAN, {"pred": "y_true"}, "same column"),
         ("y_true,y_pred,y_pred\n1,1,0\n", {}, "2 columns named"),
         ("y_true,y_pred\n1,1\n0,\n1,0\n", {}, "missing value .* row 2"),
@@ -132,7 +130,7 @@ def test_single_columns(content, write):
         ("loss\n0.1\nNaN\n", {"loss": "loss"}, "missing value .* row 2"),
         ("loss\n0.1\n7\n", {"loss": "loss"}, "7.0 in row 2"),
         ('id,loss\na,"1,000"\n', {"loss": "loss"}, "thousands or decimals"),
-        ("t,loss\n01/02/2024,0\n02/01/2024,1\n", {"loss": "loss", "time": "t"}, "--time-format"),
+        ("t,loss\n01/02/2024,0\n02/01/2024,1\n", {"loss": "loss", "time": "t"}, "`time_format=`"),
         ("t,loss\n2024-01-01,0\nsoon,1\n", {"loss": "loss", "time": "t"}, "'soon' in data row 2"),
         (b"\x00\x01\x02\xff" * 50, {}, "neither text"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "Cannot read"),
@@ -147,17 +145,18 @@ def test_bad_tables_name_the_cause(content, options, message, write):
 
 def test_a_time_format_settles_ambiguous_dates(write):
     path = write("t,loss\n01/02/2024,0\n02/01/2024,1\n")
-    assert read_predictions(
-        path, loss="loss", time="t", time_format="%d/%m/%Y"
-    ).losses.ours.tolist() == [1, 0]
+    assert read_predictions(path, loss="loss", time="t", time_format="%d/%m/%Y").ours.tolist() == [
+        1,
+        0,
+    ]
 
 
 def test_times_order_rows_within_groups_and_report_gaps_and_duplicates(write):
     path = write("time,g,loss\n2,b,0.4\n99,a,0.2\n1,b,0.3\n1,a,0\n2,a,0.1\n")
-    grouped = read_predictions(path, loss="loss", time="time", groups="g").losses
+    grouped = read_predictions(path, loss="loss", time="time", groups="g")
     assert grouped.ours.tolist() == [0, 0.1, 0.2, 0.3, 0.4] and codes(grouped) == {"time_gaps"}
-    assert "duplicate_times" in codes(read_predictions(path, loss="loss", time="time").losses)
-    assert codes(read_predictions(path, loss="loss").losses) == {"row_order"}
+    assert "duplicate_times" in codes(read_predictions(path, loss="loss", time="time"))
+    assert codes(read_predictions(path, loss="loss")) == {"row_order"}
 
 
 def test_claimed_sizes_are_refused_before_allocating(write, monkeypatch):

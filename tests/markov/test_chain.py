@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import seqcert as sc
-from seqcert.bounds.uniform import dbar_sum, martingale_time
+from seqcert.inequalities.uniform import dbar_sum, martingale_time
 
 from support import U, codes, golden, random_kernel
 

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 import seqcert as sc
 from seqcert import markov
+from seqcert._core.labels import Labels
 from seqcert.audit import PROCESSES
-from seqcert.labels import Labels
 from seqcert.markov.fit import Fit, limits_only
 from seqcert.markov.trajectories import TrajectoryFit
 

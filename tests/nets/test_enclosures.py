@@ -8,11 +8,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from seqcert.nets import walk
-from seqcert.nets.affine import AffineForms, Form, affine_margins
-from seqcert.nets.classifier import margins_of
-from seqcert.nets.intervals import FLOAT32, REAL_ARITHMETIC, Box, Cell, Intervals, interval_margins
+from seqcert.nets import equations
+from seqcert.nets.arithmetic.affine import AffineForms, Form, affine_margins
+from seqcert.nets.arithmetic.intervals import (
+    FLOAT32,
+    REAL_ARITHMETIC,
+    Box,
+    Cell,
+    Intervals,
+    interval_margins,
+)
 from seqcert.nets.points import Points
+from seqcert.nets.predictor import margins_of
 
 from support import GOLDEN_WORD, NET_A, NET_B, golden, random_net
 
@@ -31,7 +38,7 @@ cells = st.fixed_dictionaries(
 
 def batch_of(x, y, lengths=None):
     lengths = np.full(len(x), x.shape[1]) if lengths is None else lengths
-    return walk.Batch(np.moveaxis(x, 0, -1), lengths, np.asarray(y), 0)
+    return equations.Batch(np.moveaxis(x, 0, -1), lengths, np.asarray(y), 0)
 
 
 def nets_in(net, cell, rng):
@@ -79,11 +86,12 @@ def test_nets_in_the_cell_stay_inside(seed, layers, readout, head, outputs, embe
     cell = Cell.around(net, {name: min(95, step + int(rng.integers(4))) for name in net.weights})
     with np.errstate(all="ignore"):
         hulls = [
-            walk.features(net, ops, batch).hull for ops in (Intervals(cell), AffineForms(net, cell))
+            equations.features(net, ops, batch).hull
+            for ops in (Intervals(cell), AffineForms(net, cell))
         ]
         least = np.fmax(interval_margins(net, cell, batch), affine_margins(net, cell, batch))
         for weights in (net.weights, *nets_in(net, cell, rng)):
-            values = walk.features(net, Points(weights), batch)
+            values = equations.features(net, Points(weights), batch)
             assert not any((np.abs(values - hull.middle) > hull.radius).any() for hull in hulls)
             assert not (margins_of(Points(weights).scores(net, batch), batch.y) < least).any()
 
@@ -165,7 +173,7 @@ def scalar_net(activation, **values):
 
 def test_rounding_covers_two_biases_that_cancel():
     net = scalar_net("relu", weight_ih=0.3, bias_ih=1000, bias_hh=-1000)
-    box = walk.features(net, Intervals(Cell.point(net)), batch_of(np.ones((1, 1, 1)), [0]))
+    box = equations.features(net, Intervals(Cell.point(net)), batch_of(np.ones((1, 1, 1)), [0]))
     in_order = np.float32(0.3) + np.float32(1000) - np.float32(1000)
     assert 1e-5 < abs(in_order - box.middle) <= box.radius
 
@@ -175,8 +183,10 @@ def test_rounding_grows_with_a_relu_state():
         scalar_net("relu", weight_ih=0.1, weight_hh=1),
         batch_of(np.ones((1, 10_000, 1)), [0]),
     )
-    box = walk.features(net, Intervals(Cell.point(net)), batch)
-    assert 0.01 < abs(walk.features(net, Points(net.weights), batch) - box.middle) <= box.radius
+    box = equations.features(net, Intervals(Cell.point(net)), batch)
+    assert (
+        0.01 < abs(equations.features(net, Points(net.weights), batch) - box.middle) <= box.radius
+    )
 
 
 @pytest.mark.parametrize("operation", ["add", "multiply", "blend"])

@@ -58,7 +58,7 @@ def test_ties_and_overflow_are_errors():
         (np.array([[0, 1], [2, 3]]), [0, 1], None, "Row 2 of x holds the symbol 3"),
         (np.array([[0, -1]]), [0], None, "symbol -1"),
         (np.zeros((2, 4, 3)), [0], None, "2 rows but y has 1"),
-        (np.zeros((2, 4, 3)), [0, 7], None, "--classes"),
+        (np.zeros((2, 4, 3)), [0, 7], None, "`classes=`"),
         (np.zeros((2, 4, 3)), [0, 1], [5, 1], "from 0 to 4"),
         (np.zeros((2, 4, 3)), None, None, "no true labels"),
         (np.zeros(4), [0] * 4, None, "shape"),

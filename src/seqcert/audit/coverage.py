@@ -8,19 +8,19 @@ from functools import cached_property
 
 import numpy as np
 
-from seqcert import limits
-from seqcert.arrays import Array
+from seqcert._core import limits
+from seqcert._core.arrays import Array
+from seqcert._core.blocks import map_blocks, one_thread, workers
+from seqcert._core.errors import check_choice, check_count, failure_probability
+from seqcert._core.files import Record
+from seqcert._core.text import paragraph
 from seqcert.audit.processes import PROCESSES, Process
-from seqcert.blocks import map_blocks, one_thread, workers
-from seqcert.bounds.allowance import Allowance, allowance
-from seqcert.bounds.holdout import Limiter
-from seqcert.bounds.spectrum import FEWEST_ROWS, Stream
-from seqcert.certificate.text import paragraph
-from seqcert.certification.as_published import chain_setting
-from seqcert.dependence import Independent
-from seqcert.errors import check_choice, check_count, failure_probability
-from seqcert.files import Record
-from seqcert.inequalities import binomial_upper
+from seqcert.dependence.kinds import Independent
+from seqcert.dependence.stream import FEWEST_ROWS, Stream
+from seqcert.designs.resolve import Declaration, design_for
+from seqcert.inequalities.budget import Budget
+from seqcert.inequalities.limiter import Limiter
+from seqcert.inequalities.tails import binomial_upper
 from seqcert.published import truong
 
 Method = Callable[[Array], float]  # from 0/1 losses to an upper limit
@@ -85,7 +85,7 @@ def _published_margin(process: Process, steps: int, confidence: float) -> float 
     """For one fixed +-1 function, whose Rademacher average is at most 1 / sqrt(n)."""
     if process.mixing is None:
         return None
-    setting = chain_setting(process.mixing, steps, confidence)
+    setting = design_for(process.mixing, steps).published_setting(confidence)
     return truong.theorem_2(setting, [1.0], rademacher=steps**-0.5).value
 
 
@@ -99,12 +99,19 @@ class _Trial:
     published_margin: float | None
 
     @cached_property
-    def _limiters(self) -> dict[str, Limiter]:
-        alpha, mixing = failure_probability(self.confidence), self.process.mixing
-        limiters = {"estimate": Limiter(None, Allowance(alpha, {}))}
-        if mixing is not None:
-            limiters["proved"] = Limiter(mixing, allowance(mixing, self.steps, alpha))
-        return limiters | {"independent": Limiter(Independent(), Allowance(alpha, {}))}
+    def _limiters(self) -> dict[str, tuple[Limiter, Budget]]:
+        """Each with what its dependence has left of the failure probability."""
+        known = {} if self.process.mixing is None else {"proved": self.process.mixing}
+        declarations: dict[str, Declaration] = {
+            "estimate": None,
+            **known,
+            "independent": Independent(),
+        }
+        limiters = {}
+        for name, declaration in declarations.items():
+            budget = Budget.of(self.confidence)
+            limiters[name] = design_for(declaration, self.steps).limiter(budget), budget
+        return limiters
 
     def outcomes(self, runs: range) -> list[dict[str, float]]:
         """Each run has its own seed, so the split of the work cannot matter."""
@@ -114,7 +121,8 @@ class _Trial:
                 key = [self.seed, zlib.crc32(self.process.name.encode()), number]
                 stream = Stream(self.process.simulate(self.steps, np.random.default_rng(key)))
                 bounds = {
-                    name: limiter.upper(stream).value() for name, limiter in self._limiters.items()
+                    name: limiter.upper(stream, budget.separate()).value()
+                    for name, (limiter, budget) in self._limiters.items()
                 }
                 if self.published_margin is not None:
                     bounds["published"] = min(1.0, stream.mean + self.published_margin)

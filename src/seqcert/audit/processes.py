@@ -10,9 +10,9 @@ import numpy as np
 from scipy import special
 
 from seqcert import markov
-from seqcert.arrays import Array, as_floats
-from seqcert.dependence import Mixing
-from seqcert.errors import InputError, listing
+from seqcert._core.arrays import Array, as_floats
+from seqcert._core.errors import InputError, listing
+from seqcert.dependence.kinds import Mixing
 from seqcert.markov.chain import Chain
 
 Simulator = Callable[[int, np.random.Generator], Array]

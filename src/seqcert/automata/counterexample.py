@@ -8,12 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from seqcert.arrays import Array
+from seqcert._core.arrays import Array
 from seqcert.automata.dfa import DFA
-from seqcert.nets import walk
-from seqcert.nets.classifier import margins_of
+from seqcert.nets import equations
 from seqcert.nets.net import Net
 from seqcert.nets.points import Points
+from seqcert.nets.predictor import margins_of
 from seqcert.nets.sequences import Sequences
 
 _LONGEST = 160
@@ -32,7 +32,7 @@ def is_wrong(net: Net, dfa: DFA, words: list[list[int]], by: float = 0.0) -> Arr
 def _beam(net: Net, dfa: DFA, resolution: float, rng: np.random.Generator) -> list[int] | None:
     table, labels = np.array(dfa.next), np.array(dfa.label)
     ops = Points(net.weights)
-    state = tuple(part for d in net.directions for part in walk.initial_state(ops, d, 1))
+    state = tuple(part for d in net.directions for part in equations.initial_state(ops, d, 1))
     places, words = np.array([dfa.start]), np.empty((1, 0), np.int32)
     mixers = rng.random(sum(map(len, state)) + 1)
     seen: set[float] = set()
@@ -40,10 +40,10 @@ def _beam(net: Net, dfa: DFA, resolution: float, rng: np.random.Generator) -> li
     for _ in range(_LONGEST):
         parents, symbols = np.divmod(np.arange(len(places) * net.inputs), net.inputs)
         ops = Points(net.weights)
-        state = walk.advance(net, ops, tuple(part[:, parents] for part in state), symbols)
+        state = equations.advance(net, ops, tuple(part[:, parents] for part in state), symbols)
         places, words = table[places[parents], symbols], np.column_stack([words[parents], symbols])
-        last = walk.head(net.architecture, ops, walk.top_output(net, state))
-        scores = ops.linear(walk.dense(net.architecture.dense_names[-1]), last).T
+        last = equations.head(net.architecture, ops, equations.top_output(net, state))
+        scores = ops.linear(equations.dense(net.architecture.dense_names[-1]), last).T
         margins = margins_of(scores, labels[places])
         order = np.argsort(margins)
         if margins[order[0]] < -_CLEAR and is_wrong(net, dfa, [words[order[0]]], _CLEAR)[0]:

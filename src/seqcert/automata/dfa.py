@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from pydantic import model_validator
 
-from seqcert.arrays import Array
-from seqcert.certificate.text import printable
-from seqcert.errors import InputError
-from seqcert.files import Record
+from seqcert._core.arrays import Array
+from seqcert._core.errors import InputError
+from seqcert._core.files import Record
+from seqcert._core.text import printable
 from seqcert.nets.sequences import Sample, Sequences, check_values, indices_for
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from seqcert.arrays import Array
+from seqcert._core.arrays import Array
+from seqcert._core.errors import InputError, check_count
 from seqcert.automata.dfa import DFA
-from seqcert.errors import InputError, check_count
 
 # (next on 0, next on 1, accepting) for each state; state 0 starts.
 _TOMITA = {

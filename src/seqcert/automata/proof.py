@@ -11,13 +11,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from seqcert.arrays import Array
+from seqcert._core.arrays import Array
+from seqcert._core.errors import NotApplicable
+from seqcert._core.files import PathLike, Record, existing, parse_record, write_atomically
 from seqcert.automata.dfa import DFA
-from seqcert.errors import NotApplicable
-from seqcert.files import PathLike, Record, existing, parse_record, write_atomically
-from seqcert.nets import walk
-from seqcert.nets.affine import AffineForms
-from seqcert.nets.intervals import OWN_ROUNDING, Box, Cell, Intervals
+from seqcert.nets import equations
+from seqcert.nets.arithmetic.affine import AffineForms
+from seqcert.nets.arithmetic.intervals import OWN_ROUNDING, Box, Cell, Intervals
 from seqcert.nets.net import Net
 
 FORMAT_VERSION = 1
@@ -78,7 +78,7 @@ class Images:
         parents, symbols = np.divmod(np.arange(len(columns) * self.net.inputs), self.net.inputs)
         state = tuple(part.take(columns[parents]) for part in self._state)
         with np.errstate(over="ignore", invalid="ignore"):
-            self._state = walk.advance(self.net, self._ops, state, symbols)
+            self._state = equations.advance(self.net, self._ops, state, symbols)
         return parents, symbols
 
     def ranges(self) -> tuple[Array, Array]:
@@ -90,7 +90,9 @@ class Images:
     def margins(self, labels: Array) -> Array:
         ops = self._arithmetic()
         with np.errstate(over="ignore", invalid="ignore"):
-            last = walk.head(self.net.architecture, ops, walk.top_output(self.net, self._state))
+            last = equations.head(
+                self.net.architecture, ops, equations.top_output(self.net, self._state)
+            )
             return ops.least_margins(self.net, last, labels)
 
 

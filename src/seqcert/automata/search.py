@@ -1,10 +1,13 @@
 """The search for a proof. It is untrusted: what it finds goes through `verify`."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from seqcert.arrays import Array
+from seqcert._core.arrays import Array
+from seqcert._core.blocks import tracked
 from seqcert.automata.dfa import DFA
 from seqcert.automata.proof import (
     FORMAT_VERSION,
@@ -15,7 +18,6 @@ from seqcert.automata.proof import (
     initial_point,
     verify,
 )
-from seqcert.blocks import tracked
 from seqcert.nets.net import Net
 
 MOST_SYMBOLS = 256
@@ -159,18 +161,26 @@ def _as_proof(net: Net, graph: _Graph) -> Proof:
     )
 
 
-def find_proof(net: Net) -> Proof:
-    """A proof that has passed the checker; otherwise GaveUp, with the reasons."""
+def proof_attempts(net: Net) -> Iterator[Proof]:
+    """Proofs for the checker to try, one after the other. Past the last, it raises GaveUp."""
     if net.inputs > MOST_SYMBOLS:
         raise GaveUp(f"the search takes alphabets of at most {MOST_SYMBOLS} symbols")
     attempts = [(_grow_boxes, float(resolution)) for resolution in (1, 2, 4, 8, 16)]
     attempts += [(_unroll_cubes, radius) for radius in (0.3, 0.15, 0.07, 0.03, 0.01)]
-    reasons: dict[str, None] = {}
+    reasons = []
     for attempt, setting in tracked(attempts, "Searching for a proof", len(attempts)):
         try:
-            proof = _as_proof(net, attempt(net, setting))
-            verify(net, proof)
-            return proof
+            yield _as_proof(net, attempt(net, setting))
+            reasons.append("the checker rejected a proof")
         except (GaveUp, ProofRejected) as failure:
-            reasons[str(failure)] = None
-    raise GaveUp("; ".join(reasons))
+            reasons.append(str(failure))
+    raise GaveUp("; ".join(dict.fromkeys(reasons)))
+
+
+def find_proof(net: Net) -> tuple[Proof, float]:
+    """The first proof that passes the checker, and the saturation that it shows; else GaveUp."""
+    attempts = proof_attempts(net)
+    while True:
+        with suppress(ProofRejected):
+            proof = next(attempts)
+            return proof, verify(net, proof)

@@ -1,16 +1,16 @@
 """The answer to "what does this net do on every string?"."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
+from seqcert._core.errors import InputError, NotApplicable, listing
+from seqcert._core.labels import meaning
 from seqcert.automata.counterexample import find_wrong_word, is_wrong
 from seqcert.automata.dfa import DFA
 from seqcert.automata.proof import Proof, check_reads_forward, verify
 from seqcert.automata.search import GaveUp, find_proof
-from seqcert.errors import InputError, NotApplicable, listing
-from seqcert.labels import meaning
 from seqcert.nets.net import Net
 from seqcert.nets.sequences import indices_for
 
@@ -41,9 +41,9 @@ def _in_net_order(net: Net, dfa: DFA) -> DFA:
             f"{max(dfa.label)}, but the net has {net.inputs} symbols and {max(2, net.outputs)} "
             "classes. They must be the same."
         )
-    update: dict[str, Any] = {}
+    update: dict[str, object] = {}
     if dfa.symbols is not None:
-        index = indices_for(dfa.symbols, net.symbols, net.inputs, "symbol", "--symbols")[0]
+        index = indices_for(dfa.symbols, net.symbols, net.inputs, "symbol", "`symbols=`")[0]
         order = np.argsort(index)
         update["next"] = tuple(tuple(row[i] for i in order) for row in dfa.next)
         update["symbols"] = tuple(dfa.symbols[i] for i in order)
@@ -70,8 +70,7 @@ def prove(
         word = find_wrong_word(net, target, seed)
     try:
         if word is None:
-            proof = proof or find_proof(net)
-            beta = verify(net, proof)
+            proof, beta = find_proof(net) if proof is None else (proof, verify(net, proof))
     except GaveUp as error:
         failure = str(error)
     if target is not None and proof is not None:
@@ -88,8 +87,8 @@ def prove(
         searched = " No wrong word was found either, which proves nothing." if target else ""
         return Verdict(
             "unknown",
-            f"No proof was found: {failure}.{searched} Nets from `seqcert train --recipe "
-            "saturated` usually have one.",
+            f"No proof was found: {failure}.{searched} Nets from the 'saturated' training "
+            "recipe usually have one.",
         )
     which = "the given automaton" if target else f"an automaton with {len(proof.dfa.next)} states"
     reason = f"The net equals {which} on every non-empty string, float32 rounding included."

@@ -1,14 +1,17 @@
 """A certificate in plain words."""
 
-import textwrap
-from collections.abc import Iterator
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Decimal
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from decimal import Decimal
 
-if TYPE_CHECKING:
-    from seqcert.certificate.model import Certificate, Statement
+from pydantic import ValidationError
 
-WIDTH = 96
+from seqcert._core.text import at_least, at_most, paragraph, percent, printable
+from seqcert.certificate.contents import rule_of
+from seqcert.certificate.stored import Stored
+from seqcert.certificate.version_1 import Statement
+from seqcert.inequalities.rules import Chernoff, Uniform
+
 STANDING = {
     "proved": "Proved: a theorem, given the assumptions listed.",
     "estimate": "Estimate: no finite-sample guarantee.",
@@ -20,35 +23,10 @@ PREDICTOR = {
     "randomised": "It covers the randomised model, which draws fresh weights for each "
     "prediction, and not the net of mean weights.",
 }
+OUTSIDE = "It rests on outside code, which seqcert has not verified."
 
 
-def percent(value: float, rounding: str = ROUND_HALF_EVEN) -> str:
-    """Two decimals, or three significant digits below 1%."""
-    number = Decimal(repr(float(value))) * 100
-    if abs(number) > 10**9:  # only in an edited file, and too long to round
-        return f"{number:.3g}%"
-    places = min(-2, number.adjusted() - 2) if number else -2
-    return f"{number.quantize(Decimal(1).scaleb(max(places, -12)), rounding):f}%"
-
-
-def at_most(value: float) -> str:
-    return percent(value, ROUND_CEILING)
-
-
-def at_least(value: float) -> str:
-    return percent(value, ROUND_FLOOR)
-
-
-def printable(text: str) -> str:
-    """Users' text, without characters that would steer a terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
-
-
-def paragraph(text: str, bullet: str = "") -> str:
-    return textwrap.fill(text, WIDTH, initial_indent=bullet, subsequent_indent=" " * len(bullet))
-
-
-def limits_of(result: "Certificate | Statement") -> str:
+def limits_of(result: Stored | Statement) -> str:
     if result.lower is None:
         return f"at most {at_most(result.bound)}"
     if not result.terms:
@@ -56,22 +34,31 @@ def limits_of(result: "Certificate | Statement") -> str:
     return f"between {at_least(result.lower)} and {at_most(result.bound)}"
 
 
-def claim(certificate: "Certificate") -> str:
+def claim(certificate: Stored) -> str:
     confidence = (Decimal(repr(certificate.confidence)) * 100).normalize()
     doubt = " (contradicted)" * (certificate.standing == "contradicted")
     limits = f"{limits_of(certificate)}{doubt}"
     return f"With {confidence:f}% confidence, {certificate.estimand} is {limits}."
 
 
-def standing(certificate: "Certificate") -> str:
-    return f"{STANDING[certificate.standing]} {PREDICTOR[certificate.predictor]}"
+def standing(certificate: Stored) -> str:
+    text = f"{STANDING[certificate.standing]} {PREDICTOR[certificate.predictor]}"
+    return f"{text} {OUTSIDE}" if certificate.outside else text
 
 
-def facts(certificate: "Certificate") -> list[tuple[str, str]]:
-    context = certificate.diagnostics
+def _costs(certificate: Stored) -> Iterator[tuple[str, str]]:
+    with suppress(ValidationError):  # `check` says what is wrong with an edited file
+        rule = rule_of(certificate.terms) if certificate.data == "training" else None
+        if isinstance(rule, Chernoff | Uniform) and rule.nats:
+            yield "Counted as errors", percent(rule.mean)
+            yield "Cost of the fit", f"{sum(rule.nats.values()):,.1f} nats"
+
+
+def facts(certificate: Stored) -> list[tuple[str, str]]:
+    context, words = certificate.diagnostics, certificate.wording
     kind = "training" if certificate.data == "training" else "held-out"
     rows = [
-        ("Observed error", f"{percent(certificate.empirical)} on {certificate.n:,} {kind} rows")
+        (words.label, f"{percent(certificate.empirical)} on {certificate.n:,} {kind} {words.unit}")
     ]
     if context.effective_sample_size is not None:
         worth = f"about {context.effective_sample_size:,.0f} independent rows"
@@ -80,10 +67,7 @@ def facts(certificate: "Certificate") -> list[tuple[str, str]]:
         naive = f"{at_most(context.independent_rows_bound)} (for comparison only)"
         rows.append(("If rows were independent", naive))
     rows.append(("Method", certificate.method))
-    if certificate.terms.get("nats"):
-        terms = certificate.terms
-        rows.append(("Counted as errors", percent(terms["mean"])))
-        rows.append(("Cost of the fit", f"{sum(terms['nats'].values()):,.1f} nats"))
+    rows += _costs(certificate)
     if len(context.methods) > 1:
         tried = (
             f"{k} {'(not used)' if v is None else at_most(v)}" for k, v in context.methods.items()
@@ -92,7 +76,11 @@ def facts(certificate: "Certificate") -> list[tuple[str, str]]:
     return rows
 
 
-def comparison(difference: "Statement") -> str:
+def by_class(certificate: Stored) -> str:
+    return f"{certificate.wording.noun.capitalize()} by true class"
+
+
+def comparison(difference: Statement) -> str:
     verdict = "The data do not show that this model is better than"
     if difference.bound < 0:
         verdict = "This model is better than"
@@ -118,7 +106,7 @@ def _mixing_advice(target: str, slowest: int | None, least: int) -> str:
     )
 
 
-def advice(certificate: "Certificate") -> Iterator[str]:
+def advice(certificate: Stored) -> Iterator[str]:
     context = certificate.diagnostics
     if (plan := context.plan) is None:
         return
@@ -140,14 +128,14 @@ def advice(certificate: "Certificate") -> Iterator[str]:
         )
 
 
-def _sections(certificate: "Certificate") -> Iterator[str]:
+def _sections(certificate: Stored, worded: Callable[[str], str]) -> Iterator[str]:
     context = certificate.diagnostics
     yield paragraph(claim(certificate))
     yield paragraph(standing(certificate))
-    yield "\n".join(paragraph(value, f"  {name:<26}") for name, value in facts(certificate))
+    yield "\n".join(paragraph(value, f"  {name:<25} ") for name, value in facts(certificate))
     if certificate.per_class:
         yield "\n".join(
-            ["Error by true class (these hold together, as a separate claim):"]
+            [f"{by_class(certificate)} (these hold together, as a separate claim):"]
             + [
                 f"  {row.name:<16} {limits_of(row)}  (observed {percent(row.empirical)} "
                 f"on {row.n:,})"
@@ -167,7 +155,7 @@ def _sections(certificate: "Certificate") -> Iterator[str]:
         )
         yield "\n".join(
             [
-                "What a declared mixing time (--mixing-time) would prove:",
+                worded("What a declared mixing time (`mixing_time=`) would prove:"),
                 "  steps " + "".join(f"{steps:>9,}" for steps, _ in context.by_mixing_time),
                 "  bound " + "".join(f"{at_most(b):>9}" for _, b in context.by_mixing_time),
                 *[ruled_out] * (least > 1),
@@ -182,8 +170,11 @@ def _sections(certificate: "Certificate") -> Iterator[str]:
         )
 
 
-def describe(certificate: "Certificate", *, warnings: bool = True) -> str:
-    sections = list(_sections(certificate))
+def describe(
+    certificate: Stored, *, warnings: bool = True, worded: Callable[[str], str] = str
+) -> str:
+    """`worded` is how a front end names parameters."""
+    sections = list(_sections(certificate, worded))
     if warnings and certificate.warnings:
         notices = (paragraph(str(notice), "  - ") for notice in certificate.warnings)
         sections.append("\n".join(["Warnings:", *notices]))

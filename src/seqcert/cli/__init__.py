@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from seqcert import __version__
+from seqcert._core.errors import InputError, NotApplicable, SeqcertWarning
 from seqcert.cli import (
     audit,
     automaton,
@@ -27,7 +28,7 @@ from seqcert.cli import (
     train,
 )
 from seqcert.cli.options import with_option_groups
-from seqcert.errors import InputError, NotApplicable, SeqcertWarning
+from seqcert.cli.wording import with_flags
 
 _CLOSED_PIPE = 141  # what a shell reports for SIGPIPE
 
@@ -76,7 +77,7 @@ def _root(
 def _fail(code: int, message: str) -> None:
     from seqcert.cli import console
 
-    console.note(message)
+    console.note(with_flags(message))
     sys.exit(code)
 
 

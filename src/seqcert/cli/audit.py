@@ -26,8 +26,8 @@ def command(
     output: o.Output = None,
 ) -> None:
     """Measure how often the bounds hold, on processes whose true risk is known."""
-    from seqcert import InputError, audit
-    from seqcert.cli import console, inputs
+    from seqcert import InputError, audit, read_kernel
+    from seqcert.cli import console
     from seqcert.report import figures, plot_audit
 
     console.check_request([output, plot], [kernel], confidence)
@@ -40,7 +40,7 @@ def command(
             rates = rates and [float(rate) for rate in rates]
         except ValueError:
             raise InputError("--error-rates takes numbers, such as 0.01,0.4.") from None
-        mixing = inputs.kernel_from(kernel)
+        mixing = read_kernel(kernel)
         console.warn(mixing.warnings)
         processes.append(audit.kernel_process(mixing, rates))
     elif error_rates is not None:

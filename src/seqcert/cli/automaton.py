@@ -40,15 +40,16 @@ def command(
     nothing, so scripts should read the status.
     """
     from seqcert import automata, read_dfa
-    from seqcert.certificate.text import paragraph
+    from seqcert._core.files import write_atomically
+    from seqcert._core.text import paragraph
     from seqcert.cli import console, inputs
-    from seqcert.files import write_atomically
     from seqcert.report import figures, plot_automaton
 
     console.check_request([output, dot, csv, plot], [model, against, saved])
     if plot:
         figures.figure_kind(plot)
-    net, target = inputs.load_model(model, hints), None if against is None else read_dfa(against)
+    net: Any = inputs.load_model(model, hints)  # `prove` refuses one that is no plain net
+    target = None if against is None else read_dfa(against)
     try:
         with console.working():
             proof = None if saved is None else automata.Proof.load(saved)
@@ -56,7 +57,7 @@ def command(
     except automata.ProofRejected as failure:
         console.note(f"The proof was rejected. {failure}")
         raise typer.Exit(1) from None
-    result: dict[str, Any] = {"status": verdict.status, "reason": verdict.reason}
+    result: dict[str, object] = {"status": verdict.status, "reason": verdict.reason}
     sections = [paragraph(str(verdict))]
     if verdict.word is not None:
         named = net.symbols not in (None, tuple(map(str, range(net.inputs))))

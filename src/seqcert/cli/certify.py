@@ -1,4 +1,4 @@
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from seqcert.cli import options as o
 
@@ -14,8 +14,7 @@ def command(
     method: Annotated[
         str | None,
         o.option(
-            "One method alone: cell, interval, affine, counting, lattice, dfa, perturbation, "
-            "margin, margin-r, margin-m or pac-bayes.",
+            "One method alone, such as cell, dfa or margin. `inspect` lists those that apply.",
             metavar="NAME",
         ),
     ] = None,
@@ -38,25 +37,20 @@ def command(
     from seqcert.cli import console, inputs
 
     console.check_request([output], [model, file, declared.kernel], confidence, max_risk)
-    net, dataset = inputs.load_model(model, hints), inputs.load_data(file, columns, declared)
-    request: dict[str, Any] = {"data": data, "method": method, "published": published}
+    spec = inputs.spec_of(declared)
+    net, rows = inputs.load_model(model, hints), inputs.load_data(file, columns, spec)
     with console.working(work) as jobs:
         certificate = certify(
             net,
-            dataset.sequences,
-            dependence=inputs.dataset_dependence(
-                declared, dataset, net if data == "holdout" else None, seed
-            ),
+            rows,
+            data=cast(Any, data),
+            dependence=spec,
             confidence=confidence,
+            method=method,
+            published=published,
             max_risk=max_risk,
             candidates=candidates,
             seed=seed,
             jobs=jobs,
-            **request,
         )
-    options = {
-        "model": o.given(hints),
-        "columns": o.given(columns),
-        "dependence": o.given(declared),
-    }
-    console.show_certificate(certificate.amended(options=options), as_json, output, max_risk)
+    console.show_certificate(certificate, as_json, output, max_risk)

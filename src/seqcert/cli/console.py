@@ -4,19 +4,22 @@ import json
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
 import typer
 
-from seqcert import blocks
-from seqcert.certificate import Certificate, Notice
-from seqcert.certificate.text import at_most, describe, paragraph, percent, printable
+from seqcert._core import blocks
+from seqcert._core.errors import InputError, check_fraction, failure_probability, require_extra
+from seqcert._core.files import check_writable, write_atomically
+from seqcert._core.notices import Notice
+from seqcert._core.text import at_most, paragraph, percent, printable
+from seqcert.certificate.document import Certificate
+from seqcert.certificate.text import describe
 from seqcert.cli.options import WorkFlags
-from seqcert.errors import InputError, check_fraction, failure_probability, require_extra
-from seqcert.files import check_writable, write_atomically
+from seqcert.cli.wording import with_flags
 
 _QUIET_SECONDS = 1.0
 
@@ -39,7 +42,12 @@ def note(text: str) -> None:
 
 def warn(notices: Iterable[Notice]) -> None:
     for notice in notices:
-        note(paragraph(str(notice), "warning: "))
+        note(paragraph(with_flags(str(notice)), "warning: "))
+
+
+def listed(notices: Iterable[Notice]) -> list[dict[str, str]]:
+    """For JSON, which has the same words as a result in Python."""
+    return [notice.model_dump() for notice in notices]
 
 
 def check_request(
@@ -59,7 +67,7 @@ def check_request(
         used.add(path.resolve())
 
 
-def show(result: dict[str, Any], text: str, as_json: bool, output: Path | None) -> None:
+def show(result: Mapping[str, object], text: str, as_json: bool, output: Path | None) -> None:
     document = json.dumps(result, indent=1, allow_nan=False)
     if output is not None:
         write_atomically(output, document + "\n")
@@ -71,16 +79,19 @@ def show_certificate(
 ) -> None:
     if output is not None:
         certificate.save(output)
-    say(certificate.to_json().rstrip() if as_json else describe(certificate, warnings=False))
+    say(
+        certificate.to_json().rstrip()
+        if as_json
+        else describe(certificate, warnings=False, worded=with_flags)
+    )
     warn(certificate.warnings)
-    if max_risk is None:
+    if max_risk is None or certificate.meets(max_risk):
         return
-    if above := certificate.bound > max_risk:
+    if certificate.bound > max_risk:
         note(f"The bound, {at_most(certificate.bound)}, is above --max-risk {percent(max_risk)}.")
     if certificate.contradicted:
         note("--max-risk is not met: the data contradict the declared dependence.")
-    if above or certificate.contradicted:
-        raise typer.Exit(1)
+    raise typer.Exit(1)
 
 
 class _Progress:

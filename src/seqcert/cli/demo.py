@@ -19,15 +19,17 @@ def command(
     import json
 
     from seqcert import InputError, report
-    from seqcert.certificate.text import at_most, claim, percent
-    from seqcert.cli import console, demo_cases
+    from seqcert._core.files import write_atomically
+    from seqcert._core.text import at_most, percent
+    from seqcert.api import demo
+    from seqcert.certificate.text import claim
+    from seqcert.cli import console
     from seqcert.cli.automaton import dfa_table
-    from seqcert.files import write_atomically
 
     if output.exists() and not output.is_dir():
         raise InputError(f"{output} is a file. Name a folder with -o.")
     output.mkdir(parents=True, exist_ok=True)
-    sensor, network = demo_cases.sensor(seed), demo_cases.network(seed)
+    sensor, network = demo.sensor(seed), demo.network(seed)
     for case in (sensor, network):
         case.certificate.save(output / f"{case.name}.json")
         files = {**case.files, f"{case.name}.html": report.to_html(case.certificate).encode()}

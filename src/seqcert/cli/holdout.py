@@ -1,5 +1,5 @@
-from dataclasses import asdict, dataclass, replace
-from typing import Annotated, Any
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any, cast
 
 from seqcert.cli import options as o
 
@@ -18,21 +18,6 @@ class PredictionFlags:
     spelling: Annotated[
         str, o.option("Whether 'A' and 'a' are one class.", metavar="auto|exact|loose")
     ] = "auto"
-
-
-def read_inputs(
-    file: str, columns: PredictionFlags, declared: o.DependenceFlags
-) -> tuple[Any, Any]:
-    """The losses and their dependence."""
-    from seqcert.cli.inputs import declared_kind, dependence_from, unused_window
-    from seqcert.io.predictions import read_predictions
-
-    declared_kind(declared)
-    table = read_predictions(file, **asdict(columns), groups=declared.groups, state=declared.state)
-    losses = replace(table.losses, warnings=(*table.losses.warnings, *unused_window(declared)))
-    return losses, dependence_from(
-        declared, table.groups, table.states, lambda: table.losses.joint_states(columns.per_class)
-    )
 
 
 def command(
@@ -54,20 +39,21 @@ def command(
     With no dependence flag the result is an estimate; with one, it is proved.
     """
     from seqcert import InputError, holdout
+    from seqcert._core.reading import Columns
     from seqcert.cli import console, inputs
+    from seqcert.io.tables.predictions import read_losses
 
     console.check_request([output], [file, declared.kernel], confidence, max_risk)
     if side == "lower" and max_risk is not None:
         raise InputError("--max-risk needs an upper limit. Use --side upper or two-sided.")
-    if inputs.declared_kind(declared) is None and declared.window is not None:
-        raise InputError(
-            "--window goes with --iid, --gap, --pseudo-gap, --mixing-time, --kernel or "
-            "--markov-order. Add one, or drop it: the estimate sees overlap in the losses."
-        )
-    losses, dependence = read_inputs(file, columns, declared)
-    request: dict[str, Any] = {"side": side, "max_risk": max_risk, "candidates": candidates}
+    spec = inputs.spec_of(declared)
     certificate = holdout(
-        losses, dependence=dependence, confidence=confidence, per_class=columns.per_class, **request
+        read_losses(file, Columns(**asdict(columns), groups=spec.groups, state=spec.state)),
+        dependence=spec,
+        confidence=confidence,
+        side=cast(Any, side),
+        per_class=columns.per_class,
+        max_risk=max_risk,
+        candidates=candidates,
     )
-    options = {"columns": o.given(columns), "dependence": o.given(declared)}
-    console.show_certificate(certificate.amended(options=options), as_json, output, max_risk)
+    console.show_certificate(certificate, as_json, output, max_risk)

@@ -1,11 +1,15 @@
-from typing import Annotated, Any
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from seqcert.cli import options as o
 
+if TYPE_CHECKING:
+    from seqcert.evaluation.saturation import Saturation
 
-def _saturation_json(result: Any) -> dict[str, Any]:
+
+def _saturation_json(result: "Saturation") -> dict[str, object]:
     limit = result.unsaturated_limit
     return {
         "threshold": result.threshold,
@@ -45,48 +49,36 @@ def command(
     output: o.Output = None,
 ) -> None:
     """Show a model's architecture, norms and saturation, and which bounds apply."""
-    from seqcert import InputError, report, saturation
-    from seqcert.certificate.text import paragraph
-    from seqcert.certification.inspection import regime_of, weight_norms
-    from seqcert.certification.methods import applicable_methods
+    from seqcert import InputError, inspect, report, saturation
     from seqcert.cli import console, inputs
+    from seqcert.nets.net import as_net
     from seqcert.report import figures
 
     console.check_request([output, plot], [model, file], confidence)
     loaded = inputs.load_model(model, hints)
-    net, notices = getattr(loaded, "mean", loaded), list(loaded.warnings)
-    if plot and figures.figure_kind(plot) and not (file and net is loaded and net.layers):
+    found, notices = inspect(loaded), loaded.warnings
+    measurable = found.recurrent and loaded.kind == "fixed"
+    if plot and figures.figure_kind(plot) and not (file and measurable):
         raise InputError(
             "--plot draws saturation, which needs DATA and a deterministic recurrent net."
         )
-    norms, methods = weight_norms(net), applicable_methods(loaded)
-    regime, explanation = regime_of(net, None, ds_window)
-    result: dict[str, Any] = {
-        "architecture": loaded.describe(),
-        "weights": net.size,
-        "norms": norms,
-    }
-    table = [f"{'matrix':<28}{'spectral norm':>14}{'max row sum':>14}"]
-    table += [
-        f"{name:<28}{n['spectral']:>14.4g}{n['max_row_sum']:>14.4g}" for name, n in norms.items()
-    ]
-    sections = [paragraph(loaded.describe()), "\n".join(table)]
-    if file is not None and net is loaded and net.layers:
-        dataset = inputs.load_data(file, columns, declared, net)
+    result, text = asdict(found), str(found)
+    if file is not None and measurable:
+        spec = inputs.spec_of(declared)
+        rows = inputs.load_data(file, columns, spec, loaded)
         with console.working(work) as jobs:
             measured = saturation(
-                net,
-                dataset.sequences,
+                as_net(loaded),
+                rows,
                 threshold=threshold,
                 window=ds_window,
-                dependence=inputs.dataset_dependence(declared, dataset),
+                dependence=spec,
                 confidence=confidence,
                 jobs=jobs,
             )
-        regime, explanation = measured.regime, measured.explanation
-        result["saturation"] = _saturation_json(measured)
-        sections.append(str(measured))
-        notices = list(measured.warnings)
+        result |= {"regime": measured.regime, "explanation": measured.explanation}
+        result["saturation"], notices = _saturation_json(measured), measured.warnings
+        text = "\n\n".join([found.weights_text(), str(measured), found.methods_text()])
         if plot:
             drawings = report.plot_hidden_values, report.plot_unsaturated_runs
             figures.save_figure(
@@ -95,12 +87,5 @@ def command(
                 (9, 3.4),
                 2,
             )
-    elif net.layers:
-        sections.append(paragraph(f"Regime: {regime}. {explanation}"))
-    sections.append(
-        paragraph(f"Methods for training data: {', '.join(methods)}. Hold-out always applies.")
-    )
-    result |= {"regime": regime, "explanation": explanation, "methods": methods}
-    result["warnings"] = [notice.model_dump() for notice in notices]
-    console.show(result, "\n\n".join(sections), as_json, output)
+    console.show({**result, "warnings": console.listed(notices)}, text, as_json, output)
     console.warn(notices)

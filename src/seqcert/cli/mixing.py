@@ -1,127 +1,80 @@
-import math
 from decimal import ROUND_FLOOR, Context
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from seqcert._core.text import paragraph
 from seqcert.cli import options as o
 
+if TYPE_CHECKING:
+    from seqcert.markov.summaries import Summary
+
 _LISTED_STATES = 12
-_DBAR_STATES = 400  # past this, comparing all pairs of rows is too slow for a summary
 
 
 def _down(value: float) -> str:
     return f"{Context(prec=4, rounding=ROUND_FLOOR).create_decimal(repr(value)):f}"
 
 
-def _summary(chain: Any) -> dict[str, Any]:
-    small, time = len(chain.states) <= _DBAR_STATES, chain.mixing_time
-    return {
-        "states": list(chain.states),
-        "stationary": chain.stationary.tolist(),
-        "reversible": chain.reversible,
-        "absolute_gap": chain.absolute_gap,
-        "operator_norm": chain.operator_norm(),
-        "pseudo_spectral_gap": chain.pseudo_spectral_gap,
-        "mixing_time": time,
-        "tau_min": chain.tau_min,
-        "tau_bar": chain.tau_bar if small else None,
-        "start_distance": chain.start_distance(),
-        "start_chi": chain.start_chi,
-        "distances": [
-            {
-                "lag": t,
-                "d": chain.distance(t),
-                "dbar": chain.dbar(t) if small else None,
-                "beta": chain.beta(t),
-            }
-            for t in sorted({1, math.ceil(time / 2), time, 2 * time, 4 * time})
-        ],
-    }
-
-
-def _fit_summary(fit: Any, confidence: float) -> dict[str, Any]:
-    limits = fit.limits(confidence)
-    return {
-        "order": fit.order,
-        "moves": int(fit.counts.sum()),
-        "suggested_order": fit.suggested_order,
-        "rejected": fit.rejection is not None,
-        "confidence": confidence,
-        "mixing_time_upper": limits.mixing_time,
-        "absolute_gap_lower": limits.absolute_gap,
-        "pseudo_spectral_gap_lower": limits.pseudo_spectral_gap,
-    }
-
-
-def _advice(result: dict[str, Any], file: str, state: str | None) -> str:
-    if result.get("rejected"):
+def _advice(chain: "Summary", file: str, state: str | None) -> str:
+    if (fit := chain.fit) is None:
+        also = f"--gap {_down(chain.gap)} or " if chain.gap > 1e-9 else ""
+        caution = " It is not reversible, so its absolute gap is no valid --gap."
+        return (
+            f"Pass --kernel {file} to holdout, certify or train. Looser: {also}--mixing-time "
+            f"{chain.mixing_time}.{'' if chain.reversible else caution}"
+        )
+    if fit.rejected:
         return (
             "The figures and limits above hold only for such a chain, and the fit check rejects "
             "it. Pass none of them to the other commands."
         )
-    if "order" not in result:
-        gap = 1 - result["operator_norm"]
-        also = f"--gap {_down(gap)} or " if gap > 1e-9 else ""
-        caution = (
-            ""
-            if result["reversible"]
-            else " It is not reversible, so its absolute gap is no valid --gap."
-        )
-        return (
-            f"Pass --kernel {file} to holdout, certify or train. Looser: {also}--mixing-time "
-            f"{result['mixing_time']}.{caution}"
-        )
-    if result["mixing_time_upper"] is None:
+    if fit.mixing_time_upper is None:
         return (
             "The data are too few to limit the mixing time. Collect more, merge rare states, or "
             "declare --mixing-time from what you know of the process."
         )
-    flags = f"--markov-order {result['order']} --state {state}" if state else f"--kernel {file}"
+    flags = f"--markov-order {fit.order} --state {state}" if state else f"--kernel {file}"
     return (
         f"Pass {flags} to holdout, certify or train: the bound then pays for the fit. "
-        f"--mixing-time {result['mixing_time_upper']} also works, but adds this limit's own "
-        f"{100 * (1 - result['confidence']):g}% chance of failure to the bound's."
+        f"--mixing-time {fit.mixing_time_upper} also works, but adds this limit's own "
+        f"{100 * (1 - fit.confidence):g}% chance of failure to the bound's."
     )
 
 
-def _text(result: dict[str, Any]) -> str:
-    law = sorted(zip(result["stationary"], result["states"], strict=True), reverse=True)
+def _text(chain: "Summary", advice: str) -> str:
+    law = sorted(zip(chain.stationary, chain.states, strict=True), reverse=True)
     rows = {
         "States": f"{len(law):,}",
         "Stationary law": ", ".join(f"{name}: {mass:.4g}" for mass, name in law[:_LISTED_STATES])
         + (", ..." if len(law) > _LISTED_STATES else ""),
-        "Reversible": "yes" if result["reversible"] else "no",
-        "Mixing time": f"{result['mixing_time']:,} step(s)",
-        "Operator norm": f"{result['operator_norm']:.6g}",
-        "Absolute gap": f"{result['absolute_gap']:.6g}",
-        "Pseudo-spectral gap": f"{result['pseudo_spectral_gap']:.6g}",
-        "tau_min": f"{result['tau_min']:.6g} from d"
-        + (f", {result['tau_bar']:.6g} from dbar" if result["tau_bar"] else ""),
+        "Reversible": "yes" if chain.reversible else "no",
+        "Mixing time": f"{chain.mixing_time:,} step(s)",
+        "Operator norm": f"{chain.operator_norm:.6g}",
+        "Absolute gap": f"{chain.absolute_gap:.6g}",
+        "Pseudo-spectral gap": f"{chain.pseudo_spectral_gap:.6g}",
+        "tau_min": f"{chain.tau_min:.6g} from d"
+        + (f", {chain.tau_bar:.6g} from dbar" if chain.tau_bar else ""),
     }
-    if result["start_distance"]:
-        rows["Start"] = (
-            f"{result['start_distance']:.4g} from stationarity (chi {result['start_chi']:.4g})"
-        )
-    if "order" in result:
-        rows = {"Fitted chain": f"order {result['order']}, from {result['moves']:,} moves", **rows}
-        if result["suggested_order"] is not None:
-            rows["Suggested order"] = str(result["suggested_order"])
-        rows[f"With {100 * result['confidence']:g}% confidence"] = (
+    if chain.start_distance:
+        rows["Start"] = f"{chain.start_distance:.4g} from stationarity (chi {chain.start_chi:.4g})"
+    if (fit := chain.fit) is not None:
+        rows = {"Fitted chain": f"order {fit.order}, from {fit.moves:,} moves", **rows}
+        if fit.suggested_order is not None:
+            rows["Suggested order"] = str(fit.suggested_order)
+        rows[f"With {100 * fit.confidence:g}% confidence"] = (
             "no limit"
-            if result["mixing_time_upper"] is None
-            else f"mixing time at most {result['mixing_time_upper']:,}, absolute gap at least "
-            f"{_down(result['absolute_gap_lower'])}, pseudo-spectral gap at least "
-            f"{_down(result['pseudo_spectral_gap_lower'])}"
+            if fit.mixing_time_upper is None
+            else f"mixing time at most {fit.mixing_time_upper:,}, absolute gap at least "
+            f"{_down(fit.absolute_gap_lower)}, pseudo-spectral gap at least "
+            f"{_down(fit.pseudo_spectral_gap_lower)}"
         )
-    from seqcert.certificate.text import paragraph
-
     lines = [paragraph(value, f"{name:<22}") for name, value in rows.items()]
     lines += ["", f"{'lag':>12}{'d':>12}{'dbar':>12}{'beta':>12}"]
-    for row in result["distances"]:
-        values = ("-" if row[key] is None else f"{row[key]:.4g}" for key in ("d", "dbar", "beta"))
-        lines.append(f"{row['lag']:>12,}" + "".join(f"{value:>12}" for value in values))
-    return "\n".join([*lines, "", paragraph(result["advice"])])
+    for row in chain.distances:
+        values = ("-" if value is None else f"{value:.4g}" for value in (row.d, row.dbar, row.beta))
+        lines.append(f"{row.lag:>12,}" + "".join(f"{value:>12}" for value in values))
+    return "\n".join([*lines, "", paragraph(advice)])
 
 
 def command(
@@ -144,29 +97,25 @@ def command(
     output: o.Output = None,
 ) -> None:
     """Show how fast a Markov chain forgets, and what to pass to the other commands."""
-    from seqcert import InputError, markov
-    from seqcert.certificate import Notice
-    from seqcert.cli import console, inputs
-    from seqcert.io.chains import read_trajectories
+    from seqcert import InputError, markov, read_kernel, read_trajectories
+    from seqcert.cli import console
 
     console.check_request([output], [file], confidence)
     if (state or groups or time or order != 1) if matrix else start:
         raise InputError(
             "--start goes with --matrix; --state, --groups, --time and --order go without."
         )
-    notices: list[Notice] = []
     if matrix:
-        mixing = inputs.kernel_from(file, start=start)
+        chain = markov.summary(read_kernel(file, start=start), confidence=confidence)
+        notices = chain.warnings
     else:
-        path, ids, notices = read_trajectories(file, state, groups, time, time_format)
-        mixing = markov.from_trajectory(path, order=order, groups=ids)
-    result, fit = _summary(mixing.source), getattr(mixing.source, "fit", None)
-    notices += mixing.warnings
-    if fit is not None:
-        result |= _fit_summary(fit, confidence)
-        if fit.rejection:
-            notices.append(Notice(code="not_markov", message=fit.rejection))
-    result["advice"] = _advice(result, file, None if matrix else state or "COL")
-    result["warnings"] = [notice.model_dump() for notice in notices]
-    console.show(result, _text(result), as_json, output)
+        read = read_trajectories(file, state, groups=groups, time=time, time_format=time_format)
+        fitted = markov.from_trajectory(read.states, order=order, groups=read.groups)
+        chain = markov.summary(fitted, confidence=confidence)
+        notices = (*read.warnings, *chain.warnings)
+    advice = _advice(chain, file, None if matrix else state or "COL")
+    document = chain.model_dump(mode="json")
+    document |= document.pop("fit") or {}
+    document |= {"advice": advice, "warnings": console.listed(notices)}
+    console.show(document, _text(chain, advice), as_json, output)
     console.warn(notices)

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -43,8 +43,8 @@ Time = Annotated[str | None, column("Order the rows by this column.")]
 TimeFormat = Annotated[str | None, option("Its layout, such as %d/%m/%Y, if that is ambiguous.")]
 
 
-def names_in(text: str | None) -> list[str] | None:
-    return None if text is None else [name.strip() for name in text.split(",")]
+def names_in(text: str | None) -> tuple[str, ...] | None:
+    return None if text is None else tuple(name.strip() for name in text.split(","))
 
 
 @dataclass(frozen=True)
@@ -98,12 +98,6 @@ class DataFlags:
 class WorkFlags:
     jobs: Annotated[int | None, option("Worker processes; -1 for every core.")] = None
     scheduler: Annotated[str | None, option("Run on this Dask cluster.", metavar="ADDRESS")] = None
-
-
-def given(flags: Any) -> dict[str, Any]:
-    """The flags that were set, to store in a certificate. Of a file, only the name is kept."""
-    values = {key: value for key, value in asdict(flags).items() if value not in (None, False)}
-    return {key: value.name if isinstance(value, Path) else value for key, value in values.items()}
 
 
 def with_option_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -21,13 +21,14 @@ def command(
     """Print one class a line, to check that a model was read correctly."""
     import json
 
-    from seqcert.certificate.text import printable
+    from seqcert import DependenceSpec
+    from seqcert._core.files import write_atomically
+    from seqcert._core.text import printable
     from seqcert.cli import console, inputs
-    from seqcert.files import write_atomically
 
     console.check_request([output], [model, file])
     net = inputs.load_model(model, hints)
-    data = inputs.load_data(file, columns, o.DependenceFlags(window=window), net).sequences
+    data = inputs.load_data(file, columns, DependenceSpec(window=window), net)
     sample = net.sample(data)
     with console.working(work):
         classes = net.decisions(sample, seed).tolist()

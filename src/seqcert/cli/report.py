@@ -11,8 +11,8 @@ def command(
 ) -> None:
     """Write a self-contained HTML page for a certificate."""
     from seqcert import Certificate, report
+    from seqcert._core.files import write_atomically
     from seqcert.cli import console
-    from seqcert.files import write_atomically
 
     console.check_request([output], [file])
     write_atomically(output, report.to_html(Certificate.load(file)))

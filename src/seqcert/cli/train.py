@@ -1,6 +1,6 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -46,24 +46,23 @@ def command(
     """Train a certifiable net on all the data, and certify it from the same data."""
     from seqcert import save, train
     from seqcert.cli import console, inputs
-    from seqcert.dependence import check_dependence
 
     console.check_request([output, saved], [file, declared.kernel], confidence, max_risk)
-    dataset = inputs.load_data(file, columns, declared)
-    request: dict[str, Any] = {"recipe": recipe, **asdict(settings)}
+    spec = inputs.spec_of(declared)
+    rows = inputs.load_data(file, columns, spec)
     with console.working(work) as jobs:
         trained = train.fit(
-            dataset.sequences,
-            dependence=check_dependence(inputs.dataset_dependence(declared, dataset)),
+            rows,
+            recipe=cast(Any, recipe),
+            dependence=spec,
             classes=o.names_in(classes),
             symbols=o.names_in(symbols),
             confidence=confidence,
             candidates=candidates,
             seed=seed,
             jobs=jobs,
-            **request,
+            **asdict(settings),
         )
     save(trained.model, output)
     console.note(f"Wrote {output}. If you have rows to spare, a hold-out bound is usually tighter.")
-    options = {"columns": o.given(columns), "dependence": o.given(declared)}
-    console.show_certificate(trained.certificate.amended(options=options), as_json, saved, max_risk)
+    console.show_certificate(trained.certificate, as_json, saved, max_risk)

@@ -8,9 +8,9 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from seqcert import limits
-from seqcert.arrays import Array
-from seqcert.errors import InputError, reading
+from seqcert._core import limits
+from seqcert._core.arrays import Array
+from seqcert._core.errors import InputError, reading
 from seqcert.io.source import Source
 
 MAGIC = b"\x93NUMPY"

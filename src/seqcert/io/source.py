@@ -5,13 +5,13 @@ import gzip
 import io
 import sys
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
-from seqcert import limits
-from seqcert.errors import InputError, reading
-from seqcert.files import PathLike, existing
+from seqcert._core import limits
+from seqcert._core.errors import InputError, reading
+from seqcert._core.files import PathLike, existing
 
 _UNSUPPORTED = {
     b"BZh9": "a bzip2 file. Unpack it, or use gzip",
@@ -28,6 +28,7 @@ class Source:
     name: str
     path: Path | None = None
     content: bytes = b""
+    known_text: str | None = None
 
     @classmethod
     def open(cls, path: PathLike) -> "Source":
@@ -86,8 +87,15 @@ class Source:
         with self.archive() as archive:
             return archive.namelist()
 
+    def decoded(self) -> "Source":
+        """For a reader that looks at the text and then hands the file on."""
+        return replace(self, known_text=self.text())
+
     def text(self) -> str:
-        """Decoded, with every line ending as a line feed."""
+        """With every line ending as a line feed."""
+        return self._decode() if self.known_text is None else self.known_text
+
+    def _decode(self) -> str:
         data = self.read()
         sample, encodings = data[:2000], ["utf-8-sig", "cp1252"]
         if sample.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):

@@ -10,6 +10,7 @@ from seqcert.markov.constructions import (
 from seqcert.markov.declarations import declared
 from seqcert.markov.gaussian import from_arma, from_statsmodels, from_var
 from seqcert.markov.kernels import from_deeptime, from_kernel
+from seqcert.markov.summaries import summary
 from seqcert.markov.trajectories import from_trajectory
 
 __all__ = [
@@ -24,5 +25,6 @@ __all__ = [
     "from_trajectory",
     "from_var",
     "independent_sources",
+    "summary",
     "switching_sources",
 ]

@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from seqcert.arrays import Array, frozen
-from seqcert.dependence import Profile
-from seqcert.errors import NotApplicable, check_count
-from seqcert.inequalities import least_integer
+from seqcert._core.arrays import Array, frozen
+from seqcert._core.errors import NotApplicable, check_count
+from seqcert._core.integers import least_integer
+from seqcert.dependence.profiles import Profile
 
 LONGEST_SEARCH = 10**12  # beyond this, float64 cannot tell a slow chain from a stuck one
 EXACT_DBAR_STATES = 200  # dbar compares every pair of rows; past this, bounds use 2 d

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from seqcert import limits
-from seqcert.announce import announced
-from seqcert.arrays import Array, as_floats
-from seqcert.certificate import Assumption
-from seqcert.dependence import Mixing, Profile
-from seqcert.errors import InputError
+from seqcert._core import limits
+from seqcert._core.arrays import Array, as_floats
+from seqcert._core.errors import InputError
+from seqcert._core.notices import Assumption, announced
+from seqcert.dependence.kinds import Mixing
+from seqcert.dependence.profiles import Profile
 from seqcert.markov.chain import Chain
 from seqcert.markov.fit import context_names, lift
 from seqcert.markov.kernels import as_laws, from_kernel

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from seqcert.announce import announced
-from seqcert.arrays import in_words, recorded
-from seqcert.certificate import Assumption, Notice
-from seqcert.dependence import Mixing, Profile
-from seqcert.errors import InputError, as_number, check_count
+from seqcert._core.arrays import in_words, recorded
+from seqcert._core.errors import InputError, as_number, check_count
+from seqcert._core.notices import Assumption, Notice, announced
+from seqcert.dependence.kinds import Mixing
+from seqcert.dependence.profiles import Profile
+from seqcert.dependence.spec import DependenceSpec
 
 _ROUND_UP = 1 + 1e-15
 # Beta averages over a stationary past, so it says nothing of a start that is rare in the long run.
@@ -27,7 +28,7 @@ def start_assumption(stationary: bool) -> tuple[Assumption, ...]:
     """For a process that forgets every start, and so needs no assumption unless `stationary`."""
     statement = (
         "The stream starts in its long-run distribution, independently of the model. If the "
-        "model was trained on the rows just before, allow any start (--any-start)."
+        "model was trained on the rows just before, allow any start."
     )
     return (Assumption(code="start", statement=statement),) if stationary else ()
 
@@ -170,7 +171,7 @@ def declared(
         raise InputError("Declare exactly one of gap, pseudo_gap, mixing_time and beta.")
     chain = "Each row is a function of fresh noise and a Markov state, possibly hidden, whose"
     stationary, start = bool(stationary), start_assumption(stationary)
-    record: dict[str, Any] = {"stationary": stationary}
+    record: dict[str, object] = {"stationary": stationary}
     if least_mass is not None:
         least_mass = record["least_mass"] = _check_unit("The least mass", least_mass)
     profile: Profile
@@ -202,7 +203,16 @@ def declared(
     if least_mass is not None:
         statement += f" No state has a stationary probability below {least_mass:.12g}."
     declaration = Assumption(code="dependence", statement=statement, status="declared")
-    notices = []
+    spec = None
+    if beta is None:
+        spec = DependenceSpec(
+            gap=gap,
+            pseudo_gap=pseudo_gap,
+            mixing_time=mixing_time,
+            any_start=not stationary,
+            least_mass=least_mass,
+        )
+    notices: tuple[Notice, ...] = ()
     if least_mass is not None and not isinstance(profile, _Spectral):
-        notices.append(Notice.unused("least_mass", "it goes with a gap"))
-    return Mixing(profile, None, (declaration, *start), tuple(notices), record=record)
+        notices, spec = (Notice.unused("least_mass", "it goes with a gap"),), None
+    return Mixing(profile, None, (declaration, *start), notices, record=record, spec=spec)

@@ -13,12 +13,13 @@ from typing import TypeVar
 import numpy as np
 from scipy import special
 
-from seqcert.arrays import Array, recorded
-from seqcert.certificate import Assumption, Notice
-from seqcert.dependence import Mixing, Profile
-from seqcert.errors import NotApplicable
-from seqcert.errors import failure_probability as failure_of
-from seqcert.inequalities import least_integer
+from seqcert._core.arrays import Array, recorded
+from seqcert._core.errors import NotApplicable
+from seqcert._core.errors import failure_probability as failure_of
+from seqcert._core.integers import least_integer
+from seqcert._core.notices import Assumption, Notice
+from seqcert.dependence.kinds import Mixing
+from seqcert.dependence.profiles import Profile
 from seqcert.markov.chain import EXACT_DBAR_STATES, LONGEST_SEARCH, Chain, row_spread
 from seqcert.markov.declarations import start_assumption
 from seqcert.markov.structure import connected_states

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from seqcert import limits
-from seqcert.announce import announced
-from seqcert.arrays import Array, as_floats, in_words, recorded
-from seqcert.certificate import Assumption
-from seqcert.dependence import Mixing, Profile
-from seqcert.errors import InputError, NotApplicable, check_number
+from seqcert._core import limits
+from seqcert._core.arrays import Array, as_floats, in_words, recorded
+from seqcert._core.errors import InputError, NotApplicable, check_number
+from seqcert._core.notices import Assumption, announced
+from seqcert.dependence.kinds import Mixing
+from seqcert.dependence.profiles import Profile
 from seqcert.markov.chain import Powers
 from seqcert.markov.declarations import plug_in, start_assumption
 from seqcert.markov.whitening import Whitened, whitened

@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from seqcert import limits
-from seqcert.announce import announced
-from seqcert.arrays import Array, as_floats, in_words, recorded
-from seqcert.certificate import Assumption, Notice
-from seqcert.dependence import Mixing
-from seqcert.errors import InputError, NotApplicable, listing
-from seqcert.labels import spell
+from seqcert._core import limits
+from seqcert._core.arrays import Array, as_floats, in_words, recorded
+from seqcert._core.errors import InputError, NotApplicable, listing
+from seqcert._core.labels import spell
+from seqcert._core.notices import Assumption, Notice, announced
+from seqcert.dependence.kinds import Mixing
 from seqcert.markov.chain import Chain, ChainProfile
 from seqcert.markov.declarations import plug_in, start_assumption
 from seqcert.markov.fit import Fit, fitted_mixing

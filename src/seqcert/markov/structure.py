@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from seqcert.arrays import Array
-from seqcert.certificate import Notice
-from seqcert.errors import NotApplicable, listing
+from seqcert._core.arrays import Array
+from seqcert._core.errors import NotApplicable, listing
+from seqcert._core.notices import Notice
 
 
 def _components(moves: Array) -> Array:

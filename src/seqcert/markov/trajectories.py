@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from seqcert import limits
-from seqcert.announce import announced
-from seqcert.arrays import Array, as_array, as_vector
-from seqcert.dependence import Mixing
-from seqcert.errors import InputError, check_count, listing
-from seqcert.labels import Labels, spell
+from seqcert._core import limits
+from seqcert._core.arrays import Array, as_array, as_vector
+from seqcert._core.errors import InputError, check_count, listing
+from seqcert._core.labels import Labels, spell
+from seqcert._core.notices import announced
+from seqcert.dependence.kinds import Mixing
 from seqcert.markov.fit import Fit, FittedChain, fitted_mixing
 
 _BLOCK = 1 << 17

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqcert.arrays import Array
-from seqcert.errors import NotApplicable
+from seqcert._core.arrays import Array
+from seqcert._core.errors import NotApplicable
 
 _FLOAT64_ERROR = 2e-10  # past this, more digits are worth their time
 _LARGEST_ERROR = 1e-4

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from seqcert.arrays import Array
-from seqcert.errors import InputError, listing
-from seqcert.files import Record
+from seqcert._core.arrays import Array
+from seqcert._core.errors import InputError, listing
+from seqcert._core.files import Record
 
 Activation = Literal["none", "tanh", "relu", "sigmoid", "hard_sigmoid", "hard_sigmoid_keras2"]
 Readout = Literal["final", "last", "all", "mean"]

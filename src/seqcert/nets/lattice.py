@@ -7,8 +7,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from seqcert.arrays import Array
-from seqcert.files import Record
+from seqcert._core.arrays import Array
+from seqcert._core.files import Record
 from seqcert.nets.architecture import Architecture, recurrent_name
 
 # Spelled out, so that a saved lattice decodes to the same bits on every platform.

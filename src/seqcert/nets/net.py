@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from seqcert import limits
-from seqcert.arrays import Array, Fingerprint, frozen
-from seqcert.certificate import Notice
-from seqcert.errors import InputError
+from seqcert._core import limits
+from seqcert._core.arrays import Array, Fingerprint, frozen
+from seqcert._core.errors import InputError, NotApplicable
+from seqcert._core.notices import Notice
+from seqcert._core.reading import ModelOptions
 from seqcert.nets import sequences
 from seqcert.nets.architecture import (
     EMBEDDING,
@@ -20,18 +21,18 @@ from seqcert.nets.architecture import (
     check_shapes,
     recurrent_name,
 )
-from seqcert.nets.classifier import Classifier, check_names
+from seqcert.nets.equations import Batch
 from seqcert.nets.lattice import Lattice
 from seqcert.nets.passes import map_rows
 from seqcert.nets.points import Points
+from seqcert.nets.predictor import Predictor, check_names
 from seqcert.nets.sequences import Sample, Sequences
-from seqcert.nets.walk import Batch
 
 _CACHE_VALUES = 1 << 17  # in a batch's widest layer: enough to hide call overhead, yet cached
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Net(Classifier):
+class Net(Predictor):
     """A recurrent or feed-forward classifier. It runs in float32 unless its weights are float64."""
 
     weights: Mapping[str, Array]
@@ -40,6 +41,7 @@ class Net(Classifier):
     symbols: tuple[str, ...] | None = None
     lattice: Lattice | None = None
     warnings: tuple[Notice, ...] = ()
+    options: ModelOptions = field(default_factory=ModelOptions)
     layers: list[list[Direction]] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -165,7 +167,7 @@ class Net(Classifier):
         if data.symbols is not None or data.x[0].size != self.inputs:
             raise InputError(
                 f"The model reads {self.inputs} numbers per row, but x has shape {data.x.shape}. "
-                "Check the feature columns and --window."
+                "Check the feature columns and `window=`."
             )
         return data.x.reshape(len(data), 1, self.inputs)
 
@@ -173,7 +175,7 @@ class Net(Classifier):
         x, width, embeds = data.x, self.inputs, EMBEDDING in self.weights
         if data.symbols is not None:
             table, notices = sequences.indices_for(
-                data.symbols, self.symbols, width, "symbol", "--symbols"
+                data.symbols, self.symbols, width, "symbol", "`symbols=`"
             )
             return (table[x] if len(table) else x), notices
         if x.ndim == 3 and x.shape[2] == width and not embeds:
@@ -203,3 +205,9 @@ class Net(Classifier):
 
 def _scores(net: Net, batch: Batch) -> Array:
     return Points(net.weights).scores(net, batch)
+
+
+def as_net(model: Predictor) -> Net:
+    if not isinstance(model, Net):
+        raise NotApplicable("This method is for deterministic networks.")
+    return model

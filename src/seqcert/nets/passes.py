@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from seqcert.arrays import Array
-from seqcert.blocks import map_blocks, one_thread
+from seqcert._core.arrays import Array
+from seqcert._core.blocks import map_blocks, one_thread
+from seqcert.nets.equations import Batch
 from seqcert.nets.sequences import Sample
-from seqcert.nets.walk import Batch
 
 T = TypeVar("T")
 _BATCH_VALUES = 1 << 23  # inputs and kept states of one batch

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from seqcert.arrays import Array
+from seqcert._core.arrays import Array
 from seqcert.nets.architecture import EMBEDDING, HARD_SIGMOID_SLOPES
-from seqcert.nets.walk import Batch, Linear, Observer, Structure, dense, features
+from seqcert.nets.equations import Batch, Linear, Observer, Structure, dense, features
 
 
 def activate(name: str, values: Array) -> Array:

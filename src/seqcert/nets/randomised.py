@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from seqcert.arrays import Array, Fingerprint, generator
-from seqcert.errors import InputError
-from seqcert.nets.classifier import Classifier
+from seqcert._core.arrays import Array, Fingerprint, generator
+from seqcert._core.errors import InputError
+from seqcert.nets.equations import Batch
 from seqcert.nets.lattice import Scaling
 from seqcert.nets.net import Net
 from seqcert.nets.passes import map_rows
 from seqcert.nets.points import Draws
+from seqcert.nets.predictor import Predictor
 from seqcert.nets.sequences import Sample, Sequences
-from seqcert.nets.walk import Batch
 
 _DRAWN_VALUES = 1 << 19
 _WIDTH_BITS = 64
@@ -46,12 +46,14 @@ class Prior:
     split: str | None = None
 
 
-class Randomised(Classifier):
+class Randomised(Predictor):
     """A Gaussian posterior over weights, with the prior that it is measured against."""
 
     spread: Mapping[str, Array]
     prior: Prior
     scaling: Scaling | None
+    kind = "randomised"
+    runtime = "The weights were drawn once: no seed was picked for its result."
 
     @property
     @abstractmethod
@@ -116,6 +118,7 @@ class RandomisedNet(Randomised):
             raise InputError("The input scaling does not match the net's inputs.")
         object.__setattr__(self, "classes", self.mean.classes)
         object.__setattr__(self, "warnings", self.mean.warnings)
+        object.__setattr__(self, "options", self.mean.options)
 
     def describe(self) -> str:
         return f"randomised, {self.mean.describe()}"

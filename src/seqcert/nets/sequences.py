@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from seqcert import limits
-from seqcert.arrays import CHUNK, Array, Fingerprint, as_array, as_vector
-from seqcert.certificate import Notice
-from seqcert.errors import InputError, listing
-from seqcert.labels import Labels, canonical, meaning, natural_order
+from seqcert._core import limits
+from seqcert._core.arrays import CHUNK, Array, Fingerprint, as_array, as_vector
+from seqcert._core.errors import InputError, listing
+from seqcert._core.labels import Labels, canonical, meaning, natural_order
+from seqcert._core.notices import Notice
+from seqcert._core.reading import Columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,9 +24,16 @@ class Sequences:
     lengths: Array | None = None
     symbols: tuple[str, ...] | None = None
     warnings: tuple[Notice, ...] = ()
+    groups: Labels | None = None
+    states: Labels | None = None  # one for each step, also when the rows are windows
+    window: int | None = None  # the steps in a row, if a reader cut them
+    columns: Columns | None = None  # if they come from a file
 
     def __len__(self) -> int:
         return len(self.x)
+
+    def unlabelled(self) -> "Sequences":
+        return replace(self, y=None)
 
     def warned(self, *notices: Notice) -> "Sequences":
         return replace(self, warnings=(*self.warnings, *notices))
@@ -33,10 +42,10 @@ class Sequences:
     def of(cls, x: Any, y: Any = None, lengths: Any = None) -> "Sequences":
         """From arrays, a list of strings, or a list of sequences of unequal lengths."""
         symbols: tuple[str, ...] | None = None
-        warnings: tuple[Notice, ...] = ()
+        read = x if isinstance(x, Sequences) else cls(np.empty(0))
         if isinstance(x, Sequences):
             y, lengths = x.y if y is None else y, x.lengths if lengths is None else lengths
-            x, symbols, warnings = x.x, x.symbols, x.warnings
+            x, symbols = x.x, x.symbols
         elif _ragged(x):
             x, lengths, symbols = pad(list(x))
         x = as_array(x, "x")
@@ -55,7 +64,7 @@ class Sequences:
         labels = None if y is None else Labels.of(y, "y")
         if labels is not None and len(labels) != len(x):
             raise InputError(f"x has {len(x):,} rows but y has {len(labels):,}. They must match.")
-        return cls(x, labels, _checked_lengths(lengths, x), symbols, warnings)
+        return replace(read, x=x, y=labels, lengths=_checked_lengths(lengths, x), symbols=symbols)
 
 
 def _has_steps(row: Any) -> bool:
@@ -127,7 +136,7 @@ class Sample:
     def labels(self) -> Array:
         if self.y is None:
             raise InputError(
-                "The data have no true labels. Add y, or name the column with --label."
+                "The data have no true labels. Add y, or name the column with `label=`."
             )
         return self.y
 
@@ -151,7 +160,13 @@ class Sample:
         return [slice(start, start + rows) for start in range(0, len(self), rows)]
 
     def fingerprint(self) -> str:
-        digest = Fingerprint().add(self.lengths).add(self.labels)
+        return self._fingerprint
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        digest = Fingerprint().add(self.lengths)
+        if self.y is not None:
+            digest.add(self.y)
         for rows in self.chunks():
             x = self.filled(rows)
             digest.add(x.astype(np.float32) if x.dtype.kind == "f" else x)
@@ -159,7 +174,7 @@ class Sample:
 
 
 def indices_for(
-    found: Sequence[str], known: Sequence[str] | None, size: int, kind: str, flag: str
+    found: Sequence[str], known: Sequence[str] | None, size: int, kind: str, parameter: str
 ) -> tuple[Array, list[Notice]]:
     """The model's index for each class or symbol name in the data."""
     if known is not None:
@@ -190,11 +205,11 @@ def indices_for(
         raise InputError(
             f"The data have {len(order):,} {kind} names ({listing(order)}), but the model numbers "
             f"its {size:,} from 0 to {size - 1}. Renumber them, or list the names in the model's "
-            f"order with {flag}."
+            f"order with {parameter}."
         )
     message = (
         f"The model does not name its {kind} order, so the sorted order was used: "
-        f"{listing(order)}. If that is wrong, pass {flag}."
+        f"{listing(order)}. If that is wrong, pass {parameter}."
     )
     notice = Notice(code=f"{kind}_order_assumed", message=message)
     return np.array([order.index(name) for name in found], np.int32), [notice]
@@ -207,7 +222,7 @@ def class_indices(
         return None, []
     labels.check_complete("exact" if known else "auto")
     labels = labels if known else labels.merged()
-    table, notices = indices_for(labels.names, known, size, "class", "--classes")
+    table, notices = indices_for(labels.names, known, size, "class", "`classes=`")
     return table[labels.codes], notices
 
 

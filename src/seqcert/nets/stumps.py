@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqcert.arrays import Array, Fingerprint
-from seqcert.certificate import Notice
-from seqcert.errors import InputError
-from seqcert.nets.classifier import Classifier
+from seqcert._core.arrays import Array, Fingerprint
+from seqcert._core.errors import InputError
+from seqcert._core.notices import Notice
+from seqcert.nets.predictor import Predictor
 from seqcert.nets.sequences import Sample, Sequences, check_values, class_indices
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Vote(Classifier):
+class Vote(Predictor):
     """Stump i adds `below[i]` to the scores if x[features[i]] <= thresholds[i], else `above[i]`."""
 
     inputs: int

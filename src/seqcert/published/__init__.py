@@ -3,7 +3,7 @@
 Each returns a `PublishedValue`, which nothing in seqcert accepts as a certificate.
 """
 
+from seqcert.nets.srn import SRN
 from seqcert.published import mitarchuk, truong
-from seqcert.recurrent.srn import SRN
 
 __all__ = ["SRN", "mitarchuk", "truong"]

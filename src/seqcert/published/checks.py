@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from seqcert.errors import InputError, as_number, check_number
+from seqcert._core.errors import InputError, as_number, check_number
 
 
 def check_limit(name: str, value: Any) -> float:

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from seqcert.certificate import PublishedValue
-from seqcert.errors import (
+from seqcert._core.errors import (
     NotApplicable,
     check_count,
     check_fraction,
     check_number,
     failure_probability,
 )
+from seqcert.nets.srn import SRN
 from seqcert.published.checks import check_instance, check_limit, check_positive, check_share
-from seqcert.published.value import published
-from seqcert.recurrent.srn import SRN
+from seqcert.published.value import PublishedValue, published
 
 __all__ = ["Setting", "backbone", "desynchronised", "lemma_2_8", "saturated", "stable"]
 

@@ -8,9 +8,14 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from seqcert.arrays import Array, as_floats
-from seqcert.certificate import PublishedValue
-from seqcert.errors import InputError, as_number, check_count, check_number, failure_probability
+from seqcert._core.arrays import Array, as_floats
+from seqcert._core.errors import (
+    InputError,
+    as_number,
+    check_count,
+    check_number,
+    failure_probability,
+)
 from seqcert.published.checks import (
     check_instance,
     check_items,
@@ -18,7 +23,7 @@ from seqcert.published.checks import (
     check_positive,
     check_share,
 )
-from seqcert.published.value import published
+from seqcert.published.value import PublishedValue, published
 
 __all__ = ["Setting", "lemma_1", "theorem_2", "theorem_3", "theorem_5", "theorem_6", "voting"]
 

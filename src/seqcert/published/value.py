@@ -1,7 +1,22 @@
+"""The type of a paper's formula."""
+
 import math
 from collections.abc import Sequence
 
-from seqcert.certificate import PublishedValue
+from seqcert._core.files import Record
+
+
+class PublishedValue(Record):
+    """A formula evaluated as a paper printed it. For comparison only: never a certificate."""
+
+    name: str
+    value: float | None  # None where the formula is infinite
+    errata: tuple[str, ...]
+    terms: dict[str, float] = {}
+
+    def __str__(self) -> str:
+        value = "infinite" if self.value is None else f"{self.value:.6g}"
+        return f"{self.name}: {value} (as published, NOT a certificate; {', '.join(self.errata)})"
 
 
 def published(name: str, value: float, errata: Sequence[str], **terms: float) -> PublishedValue:

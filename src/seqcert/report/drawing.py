@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from seqcert._core.errors import listing
+from seqcert._core.text import printable
 from seqcert.automata.dfa import DFA
-from seqcert.certificate.text import printable
-from seqcert.errors import listing
 from seqcert.report.figures import BLUE, GREY, axis
 
 _MOST_STATES = 30

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from seqcert.errors import InputError
-from seqcert.files import PathLike, check_writable, write_atomically
+from seqcert._core.errors import InputError
+from seqcert._core.files import PathLike, check_writable, write_atomically
 
 BLUE, ORANGE, GREEN, GREY, PURPLE = "#1f62a8", "#d9730d", "#2b8a5a", "#6b7280", "#8451a1"
 _KINDS = ("png", "svg", "pdf")
@@ -19,8 +19,9 @@ def axis(ax: Any, title: str, x: str = "", y: str = "") -> Any:
         from matplotlib import pyplot
 
         ax = pyplot.figure(figsize=(6, 3.6), layout="constrained").add_subplot()
-    ax.set_title(title, loc="left", fontsize=11)
-    ax.set(xlabel=x, ylabel=y)
+    ax.set_title(title, loc="left", fontsize=11, parse_math=False)  # they may come from a file
+    ax.set_xlabel(x, parse_math=False)
+    ax.set_ylabel(y, parse_math=False)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 

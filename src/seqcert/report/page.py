@@ -1,17 +1,22 @@
 """One HTML page for a certificate, with nothing to fetch."""
 
 import base64
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from seqcert.automata.proof import Proof
-from seqcert.bounds.rules import Chernoff, Uniform, rule_adapter
-from seqcert.certificate import Certificate, text
-from seqcert.certification.comparison import split_terms
-from seqcert.certification.recheck import check
-from seqcert.errors import InputError, NotApplicable
+from seqcert._core.errors import InputError, NotApplicable, reading
+from seqcert._core.text import percent, printable
+from seqcert.certificate import text
+from seqcert.certificate.contents import Contents
+from seqcert.certificate.document import Certificate
+from seqcert.certificate.evidence import TrainingEvidence
+from seqcert.generalisation.comparison import split_terms
+from seqcert.generalisation.method import typed
+from seqcert.generalisation.methods.dfa import Automaton
+from seqcert.inequalities.rules import Chernoff, Rule, Uniform
+from seqcert.recheck.check import Review
 from seqcert.report import plots
 from seqcert.report.drawing import plot_automaton
 from seqcert.report.figures import render
@@ -25,23 +30,23 @@ _PLOTS: dict[str, Callable[[Certificate, Any], object]] = {
 }
 
 
-def _figures(certificate: Certificate) -> Iterator[tuple[str, str]]:
+def _figures(certificate: Certificate, contents: Contents) -> Iterator[tuple[str, str]]:
     drawings: dict[str, Callable[[Any], object]]
     drawings = {name: partial(plot, certificate) for name, plot in _PLOTS.items()}
-    if proof := certificate.evidence.get("method", {}).get("proof"):
-        drawings["The automaton that the net equals"] = partial(
-            plot_automaton, Proof.model_validate(proof).dfa
-        )
+    evidence, method = contents.evidence, Automaton()
+    if isinstance(evidence, TrainingEvidence) and certificate.method == method.name:
+        with reading("the certificate's proof", "Issue it again."):
+            dfa = typed(method, evidence.method).proof.dfa
+        drawings["The automaton that the net equals"] = partial(plot_automaton, dfa)
     for name, draw in drawings.items():
         with suppress(NotApplicable):
             size = (5, 4.6) if "automaton" in name else (5, 3.1)
             yield name, base64.b64encode(render(draw, "svg", size)).decode()
 
 
-def _parts(certificate: Certificate) -> dict[str, float]:
-    if not certificate.terms:
+def _parts(certificate: Certificate, rule: Rule | None) -> dict[str, float]:
+    if rule is None:
         return {}
-    rule = rule_adapter().validate_python(certificate.terms)
     if certificate.data == "training" and isinstance(rule, Chernoff | Uniform):
         return split_terms(rule, certificate.empirical)
     observed, naive = certificate.empirical, certificate.diagnostics.independent_rows_bound
@@ -49,13 +54,13 @@ def _parts(certificate: Certificate) -> dict[str, float]:
     if naive < observed:  # groups that count equally can have a lower mean than their rows
         return {}
     return {
-        "observed error": observed,
+        certificate.wording.label.lower(): observed,
         "sampling": naive - observed,
         "dependence": certificate.bound - naive,
     }
 
 
-def _flat(terms: dict[str, Any]) -> Iterator[tuple[str, str]]:
+def _flat(terms: Mapping[str, object]) -> Iterator[tuple[str, str]]:
     for key, value in terms.items():
         if isinstance(value, dict):
             yield from ((f"{key}: {name}", shown) for name, shown in _flat(value))
@@ -69,7 +74,10 @@ def to_html(certificate: Certificate) -> str:
     """The report. A certificate that fails `seqcert.check` is refused."""
     import jinja2
 
-    if not (result := check(certificate)):
+    if not isinstance(certificate, Certificate):
+        raise InputError("Pass a Certificate. Read a saved one with Certificate.load(path).")
+    review = Review(certificate)
+    if not (result := review.result()) or review.contents is None:
         failed = next(what for what, held in result.findings.items() if not held)
         raise InputError(
             f"The certificate fails its check ('{failed}' does not hold), so it gets no report. "
@@ -80,12 +88,13 @@ def to_html(certificate: Certificate) -> str:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
-        finalize=lambda value: text.printable(value) if isinstance(value, str) else value,
+        finalize=lambda value: printable(value) if isinstance(value, str) else value,
     )
     return environment.get_template("report.html").render(
         c=certificate,
         text=text,
-        parts=_parts(certificate),
+        percent=percent,
+        parts=_parts(certificate, review.contents.main.upper_rule),
         terms=list(_flat(certificate.terms or certificate.lower_terms)),
-        figures=list(_figures(certificate)),
+        figures=list(_figures(certificate, review.contents)),
     )

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from seqcert.arrays import Array
-from seqcert.certificate import Certificate
-from seqcert.certification.comparison import PARTS, Comparison
-from seqcert.certification.inspection import Saturation
-from seqcert.errors import InputError, NotApplicable, listing
+from seqcert._core.arrays import Array
+from seqcert._core.errors import InputError, NotApplicable, listing
+from seqcert.certificate.document import Certificate
+from seqcert.evaluation.saturation import Saturation
+from seqcert.generalisation.comparison import PARTS, Comparison
 from seqcert.report.figures import BLUE, GREEN, GREY, ORANGE, PURPLE, axis, in_percent
 
 _COLOURS = (BLUE, GREEN, ORANGE, PURPLE, GREY)
@@ -25,7 +25,8 @@ def _needs(values: Any, what: str) -> Any:
 
 def plot_error_over_time(certificate: Certificate, ax: Any = None) -> Any:
     errors = _needs(certificate.diagnostics.error_over_time, "errors over time")
-    ax = axis(ax, "Error over time", "row", f"error per {certificate.n // len(errors):,} rows")
+    words, size = certificate.wording, certificate.n // len(errors)
+    ax = axis(ax, f"{words.noun.capitalize()} over time", "row", f"mean per {size:,} {words.unit}")
     ax.stairs(errors, np.linspace(0, certificate.n, len(errors) + 1), fill=True, color=BLUE)
     ax.axhline(certificate.bound, color=ORANGE, label="bound on the mean")
     ax.set_ylim(0, 1.2 * max(errors.max(), certificate.bound))
@@ -37,7 +38,7 @@ def plot_error_over_time(certificate: Certificate, ax: Any = None) -> Any:
 
 def plot_autocorrelation(certificate: Certificate, ax: Any = None) -> Any:
     values = _needs(certificate.diagnostics.autocorrelation, "autocorrelation")
-    ax = axis(ax, "Autocorrelation of the errors", "lag in rows")
+    ax = axis(ax, f"Autocorrelation of the {certificate.wording.plural}", "lag in rows")
     noise = 2 / np.sqrt(min(certificate.n, 1 << 16))
     ax.axhspan(-noise, noise, color=GREY, alpha=0.3, linewidth=0, label="independent rows")
     ax.plot(np.arange(1, len(values) + 1), values, color=BLUE)
@@ -150,7 +151,7 @@ def plot_comparison(comparison: Comparison, ax: Any = None) -> Any:
     names, left = list(comparison.bounds), np.zeros(len(comparison.bounds))
     for part, colour in zip(PARTS, _COLOURS, strict=False):
         widths = np.array([comparison.terms[name][part] for name in names])
-        ax.barh(names, widths, left=left, color=colour, label=part)
+        ax.barh(list(map(comparison.label, names)), widths, left=left, color=colour, label=part)
         left += widths
     for row, item in enumerate(comparison.published, len(names)):
         value = np.inf if item.value is None else item.value

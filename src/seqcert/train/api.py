@@ -6,27 +6,30 @@ from typing import Any, Literal
 
 import numpy as np
 
-from seqcert.announce import announced
-from seqcert.arrays import Array, generator
-from seqcert.blocks import workers
-from seqcert.certificate import Certificate, Notice
-from seqcert.certification.methods import DRAWS
-from seqcert.certification.network import certify_sample
-from seqcert.dependence import Dependence, Mixing, check_dependence
-from seqcert.errors import (
+from seqcert._core.arrays import Array, generator
+from seqcert._core.blocks import workers
+from seqcert._core.errors import (
     InputError,
     NotApplicable,
     as_number,
     check_choice,
     check_count,
     check_fraction,
-    failure_probability,
     require_extra,
 )
-from seqcert.nets.classifier import Classifier
+from seqcert._core.notices import Notice, announced
+from seqcert.certificate.document import Certificate
+from seqcert.dependence.spec import DependenceSpec
+from seqcert.designs.resolve import Declaration, Table, design_for
+from seqcert.generalisation.method import method_from
+from seqcert.generalisation.task import DRAWS, Training
+from seqcert.generalisation.training import training_certificate
+from seqcert.issuing.request import Request
+from seqcert.issuing.subject import Trial
 from seqcert.nets.net import Net
+from seqcert.nets.predictor import Predictor
 from seqcert.nets.randomised import finite_prior_nats
-from seqcert.nets.sequences import Sequences
+from seqcert.nets.sequences import Sample, Sequences
 from seqcert.train.job import Job, blank_net, class_names
 
 PriorKind = Literal["learned", "data-free"]
@@ -43,7 +46,7 @@ RECIPES: dict[str, tuple[tuple[str, ...], int]] = {
 
 @dataclass(frozen=True)
 class Trained:
-    model: Classifier
+    model: Predictor
     certificate: Certificate
 
     @property
@@ -52,14 +55,36 @@ class Trained:
 
 
 def _job(
-    sample: Any, dependence: Dependence, confidence: float, seed: int, device: str, effort: float
+    data: Sequences,
+    sample: Sample,
+    dependence: Declaration,
+    request: Request,
+    seed: int,
+    device: str,
+    effort: float,
 ) -> Job:
-    check_dependence(dependence)
+    if isinstance(dependence, DependenceSpec):
+        from seqcert.io.tables.chains import with_kernel_read  # polars is slow to import
+
+        dependence = with_kernel_read(dependence)
+    design = design_for(dependence, Table.of(data))
     require_extra("torch", "torch", "Training")
     if not 0 < (effort := as_number("effort", effort)) <= 1000:
         raise InputError(f"effort scales the number of steps and must be above 0, not {effort!r}.")
-    seed = check_count("The seed", seed, 0)
-    return Job(sample, dependence, failure_probability(confidence), seed, device, effort)
+    return Job(sample, design, request, check_count("The seed", seed, 0), device, effort)
+
+
+def _certified(
+    model: Predictor,
+    data: Sequences,
+    job: Job,
+    notices: Sequence[Notice],
+    method: str | None = None,
+    draws: int = DRAWS,
+) -> Trained:
+    trial = Trial(model, data, job.sample, job.seed, tuple(notices))
+    training, chosen = Training(trial, job.design, draws), method and method_from(method)
+    return Trained(model, training_certificate(training, job.request, chosen or None))
 
 
 def _prior_rows(
@@ -71,13 +96,13 @@ def _prior_rows(
         return None, [Notice.unused("The prior's share", "the prior is data-free")] * bool(share)
     if share is None:
         share = 0.6 if len(job.sample) < 50_000 else 0.15
-    seen = job.prior_rows(check_fraction("The prior's share", share))
+    share = check_fraction("The prior's share", share)
+    seen = job.design.prior_rows(share, generator(job.seed, "prior rows"))
     # Falling back on what a fitted chain shows would let the data choose between two bounds.
-    fitted = isinstance(job.dependence, Mixing) and job.dependence.profile.fits
-    may_fall_back = prior is None and not fitted
+    may_fall_back = prior is None and not job.design.fitted
     try:
-        rest = job.layout_after(seen)
-        if may_fall_back and "gap" in rest.spent and 2 * rest.count * rest.lag < (~seen).sum():
+        rest, budget = job.aim_after(seen)
+        if may_fall_back and "gap" in budget.ledger and 2 * rest.count * rest.lag < (~seen).sum():
             raise NotApplicable("The gap after a learned one would take most of the other rows.")
     except NotApplicable as reason:
         if not may_fall_back:
@@ -94,7 +119,7 @@ def _usual_size(kind: str, learned_prior: bool) -> int:
     return 32 if learned_prior else 8 if kind == "rnn" else 6
 
 
-def _run_recipe(recipe: str, blank: Net, job: Job, seen: Array | None) -> Classifier:
+def _run_recipe(recipe: str, blank: Net, job: Job, seen: Array | None) -> Predictor:
     from seqcert.train import engine, margin_recipe, quantised, recurrent_recipes, stochastic
 
     with engine.reproducibly(job.seed, job.device):
@@ -115,7 +140,7 @@ def fit(
     y: Any = None,
     *,
     recipe: Literal["saturated", "stable", "quantised", "stochastic", "l1"],
-    dependence: Dependence,
+    dependence: Declaration,
     model: Literal["rnn", "gru", "lstm", "mlp"] | None = None,
     hidden: int | None = None,
     lengths: Any = None,
@@ -138,7 +163,7 @@ def fit(
     recipe; `initial_state="random"` starts a saturated or stable net at a random corner.
     """
     check_choice("recipe", recipe, RECIPES)
-    check_count("candidates", candidates)
+    request = Request(confidence=confidence, candidates=candidates)
     check_choice("initial state", initial_state, ("zero", "random"))
     models, usual_restarts = RECIPES[recipe]
     check_choice(f"model for the {recipe} recipe", model or models[0], models)
@@ -148,7 +173,7 @@ def fit(
         raise InputError("Only the saturated and stable recipes take a random initial state.")
     data, kind = Sequences.of(x, y, lengths), model or models[0]
     blank = blank_net(data, kind, 1, classes, symbols)
-    job = _job(blank.sample(data), dependence, confidence, seed, device, effort)
+    job = _job(data, blank.sample(data), dependence, request, seed, device, effort)
     job = replace(
         job, restarts=usual_restarts if restarts is None else check_count("restarts", restarts)
     )
@@ -164,21 +189,10 @@ def fit(
     if initial_state == "random":
         corner = generator(seed, "initial state").choice([-1, 1], hidden).astype(np.float32)
         blank = replace(blank, weights={**blank.weights, "rnn.h0_l0": corner})
-    if not job.layout.count or job.layout.operator_norm >= 1:
-        raise NotApplicable("The stream is too short for how slowly it mixes. It needs more rows.")
+    job.aim.layout.require_rows()
     trained = _run_recipe(recipe, blank, job, seen)
     with workers(jobs):
-        certificate = certify_sample(
-            trained,
-            job.sample,
-            data="training",
-            dependence=dependence,
-            confidence=confidence,
-            method="margin" if recipe == "l1" else None,
-            candidates=candidates,
-            seed=seed,
-        )
-    return Trained(trained, certificate.amended(warnings=(*notices, *certificate.warnings)))
+        return _certified(trained, data, job, notices, "margin" if recipe == "l1" else None)
 
 
 @announced
@@ -187,7 +201,7 @@ def fit_module(
     x: Any,
     y: Any,
     *,
-    dependence: Dependence,
+    dependence: Declaration,
     lengths: Any = None,
     classes: Sequence[Any] | None = None,
     prior: PriorKind | None = None,
@@ -209,18 +223,10 @@ def fit_module(
 
     data = Sequences.of(x, y, lengths)
     runner = modules.Runner.of(module, data, class_names(data, classes))
-    job = _job(runner.sample(data), dependence, confidence, seed, device, effort)
+    request, draws = Request(confidence=confidence), check_count("draws", draws)
+    job = _job(data, runner.sample(data), dependence, request, seed, device, effort)
     job = replace(job, prior_nats=finite_prior_nats(runner.trainable.values(), 0))
     seen, notices = _prior_rows(job, prior, prior_share)
     with engine.reproducibly(job.seed, device):
         trained = modules.train_module(runner, job, seen)
-        certificate = certify_sample(
-            trained,
-            job.sample,
-            data="training",
-            dependence=dependence,
-            confidence=confidence,
-            seed=seed,
-            draws=draws,
-        )
-    return Trained(trained, certificate.amended(warnings=(*notices, *certificate.warnings)))
+        return _certified(trained, data, job, notices, draws=draws)

@@ -13,9 +13,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from seqcert.arrays import Array
-from seqcert.blocks import tracked
-from seqcert.errors import InputError
+from seqcert._core.arrays import Array
+from seqcert._core.blocks import tracked
+from seqcert._core.errors import InputError
 from seqcert.nets.lattice import Scaling
 from seqcert.nets.net import Net
 from seqcert.nets.sequences import Sample

@@ -4,15 +4,17 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from seqcert.arrays import Array, generator
-from seqcert.bounds import occam
-from seqcert.dependence import Dependence, Groups, Mixing
-from seqcert.errors import InputError
-from seqcert.labels import spell
+from seqcert._core.arrays import Array
+from seqcert._core.errors import InputError
+from seqcert._core.labels import spell
+from seqcert.designs.design import Design
+from seqcert.inequalities.budget import Budget
+from seqcert.inequalities.layout import Layout
+from seqcert.issuing.request import Request
 from seqcert.nets.architecture import GATES, Architecture, Recurrent, recurrent_name
 from seqcert.nets.lattice import Scaling
 from seqcert.nets.net import Net
@@ -23,12 +25,12 @@ _SCALING_ROWS = 20_000
 
 def class_names(data: Sequences, declared: Any) -> tuple[str, ...]:
     if data.y is None:
-        raise InputError("Training needs true labels. Add y, or name the column with --label.")
+        raise InputError("Training needs true labels. Add y, or name the column with `label=`.")
     names = data.y.merged().names if declared is None else tuple(map(spell, declared))
     if not 2 <= len(names) <= max(2, len(data) // 2):
         raise InputError(
             f"{data.y.source} has {len(names):,} class(es) in {len(data):,} rows. Training needs "
-            "at least two classes that repeat; check --label."
+            "at least two classes that repeat; check `label=`."
         )
     return names
 
@@ -60,11 +62,18 @@ def blank_net(data: Sequences, model: Any, hidden: int, classes: Any, symbols: A
     return Net(weights, spec, names, alphabet)
 
 
+class Aim(NamedTuple):
+    """The bound that training steers by. The certificate is made afresh."""
+
+    layout: Layout
+    budget: Budget
+
+
 @dataclass(frozen=True, eq=False)
 class Job:
     sample: Sample
-    dependence: Dependence
-    failure_probability: float
+    design: Design[Any]
+    request: Request
     seed: int
     device: str
     effort: float  # scales every number of steps
@@ -75,31 +84,21 @@ class Job:
         return max(1, round(usual * self.effort))
 
     @cached_property
-    def layout(self) -> occam.Layout:
-        return occam.layout(self.dependence, len(self.sample), self.failure_probability)
+    def aim(self) -> Aim:
+        return self.aim_after(None)
 
-    def layout_after(self, seen: Array) -> occam.Layout:
-        """Of the rows that a prior leaves."""
-        return occam.layout(
-            self.dependence, len(seen), self.failure_probability, seen, self.prior_nats
-        )
+    def aim_after(self, seen: Array | None) -> Aim:
+        """On the rows that a prior leaves."""
+        budget = Budget.of(self.request.confidence)
+        return Aim(self.design.layout(budget, seen, self.prior_nats), budget)
 
     @property
     def worth(self) -> float:
         """About how many independent rows the sample is worth."""
-        return max(1.0, self.layout.rule(0, {}).worth)
+        return max(1.0, self.aim.layout.worth)
 
     def bound(self, error: float, nats: float) -> float:
-        return self.layout.rule(error, {"code": nats}).value()
-
-    def prior_rows(self, share: float) -> Array:
-        """A mask that is chosen without looking at the data."""
-        rows, rng = len(self.sample), generator(self.seed, "prior rows")
-        if isinstance(self.dependence, Groups):
-            groups = len(self.dependence.sizes)
-            return (rng.permutation(groups) < max(1, int(share * groups)))[self.dependence.codes]
-        order = np.arange(rows) if isinstance(self.dependence, Mixing) else rng.permutation(rows)
-        return order < max(1, int(share * rows))
+        return self.aim.layout.bound(error, {"code": nats}, self.aim.budget)
 
 
 def pace_for(lengths: Array) -> float:

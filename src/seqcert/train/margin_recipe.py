@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
-from seqcert.blocks import showing
-from seqcert.bounds.complexity import linear_complexity
-from seqcert.bounds.margins import network_margin_rule
-from seqcert.bounds.uniform import strands
+from seqcert._core.blocks import showing
+from seqcert.inequalities.budget import Budget
+from seqcert.inequalities.complexity import linear_complexity
+from seqcert.inequalities.margins import network_margin_rule
 from seqcert.nets.net import Net
 from seqcert.train import engine
 from seqcert.train.job import Job, filled
@@ -14,7 +14,8 @@ from seqcert.train.job import Job, filled
 
 def l1_penalised(blank: Net, job: Job) -> Net:
     """Inputs stay as they are: the margin bounds need a scaling that was fixed in advance."""
-    layout = strands(job.dependence, len(job.sample), confidence=1 - job.failure_probability)
+    budget = Budget.of(job.request.confidence)
+    layout = job.design.uniform_layout(budget)
     base = linear_complexity(job.sample.x[layout.rows, 0], norm=1, lag=layout.lag).value
     feed, members = engine.Feed(job.sample, None, job.device), job.restarts
     weights = engine.initial_weights(blank, members, job.device)
@@ -29,7 +30,7 @@ def l1_penalised(blank: Net, job: Job) -> Net:
         margins = scores.gather(1, true)[:, 0] - scores.scatter(1, true, -torch.inf).amax(1)
         complexity: Tensor | float = base
         for name in blank.architecture.dense_names:
-            bias = weights[f"{name}.bias"].abs().amax(1) / layout.length**0.5
+            bias = weights[f"{name}.bias"].abs().amax(1) / layout.count**0.5
             complexity = complexity * weights[f"{name}.weight"].abs().sum(2).amax(1) + bias
         # The hinge finds the boundary; the bounded loss then gives up on hopeless rows.
         fit = (1 - margins).clamp(min=0) if progress < 0.5 else torch.sigmoid(2 - 4 * margins)
@@ -48,5 +49,5 @@ def l1_penalised(blank: Net, job: Job) -> Net:
     )
     nets = [filled(blank, engine.member(weights, index)) for index in range(members)]
     with showing(None):
-        rules = [network_margin_rule(net, job.sample, layout)[0] for net in nets]
+        rules = [network_margin_rule(net, job.sample, layout, budget.separate())[0] for net in nets]
     return nets[min(range(members), key=lambda i: rules[i].mean + rules[i].complexity)]

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seqcert.arrays import Array, Fingerprint, generator
-from seqcert.blocks import tracked
-from seqcert.certificate import Assumption
-from seqcert.errors import InputError
+from seqcert._core.arrays import Array, Fingerprint, generator
+from seqcert._core.blocks import tracked
+from seqcert._core.errors import InputError
+from seqcert._core.notices import Assumption
 from seqcert.nets.randomised import Randomised
 from seqcert.nets.sequences import Sample, Sequences, check_values, class_indices
 from seqcert.train.engine import Rows

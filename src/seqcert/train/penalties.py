@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from seqcert.errors import InputError, as_number, require_extra
+from seqcert._core.errors import InputError, as_number, require_extra
 
 
 def saturation_penalty(preactivations: Any, target: float = 3.0, mask: Any = None) -> Any:

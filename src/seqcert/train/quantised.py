@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seqcert.arrays import Array
-from seqcert.blocks import one_thread, showing, tracked
-from seqcert.bounds.codes import gaussian_code, lattice_nats
-from seqcert.nets.classifier import margins_of
+from seqcert._core.arrays import Array
+from seqcert._core.blocks import one_thread, showing, tracked
+from seqcert.inequalities.codes import gaussian_code, lattice_nats
 from seqcert.nets.lattice import STEPS, Lattice
 from seqcert.nets.net import Net
 from seqcert.nets.passes import map_batches
 from seqcert.nets.points import Points
+from seqcert.nets.predictor import margins_of
 from seqcert.train import engine
 from seqcert.train.job import Job, pace_for, scaling_for
 

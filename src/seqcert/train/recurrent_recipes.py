@@ -6,9 +6,9 @@ from contextlib import suppress
 import torch
 from torch import Tensor
 
+from seqcert._core.blocks import showing
 from seqcert.automata.search import GaveUp, find_proof
-from seqcert.blocks import showing
-from seqcert.bounds.codes import dfa_nats
+from seqcert.inequalities.codes import dfa_nats
 from seqcert.nets.net import Net
 from seqcert.train import engine
 from seqcert.train.job import Job, filled, scaling_for
@@ -75,7 +75,7 @@ def _promise(net: Net, job: Job, best: float) -> tuple[float, bool]:
         error = float(net.errors(job.sample).mean())
         if job.sample.x.ndim == 2 and job.bound(error, 10) < best:
             with suppress(GaveUp):
-                nats = dfa_nats(len(find_proof(net).dfa.next), net.inputs, net.outputs)
+                nats = dfa_nats(len(find_proof(net)[0].dfa.next), net.inputs, net.outputs)
                 return job.bound(error, nats), job.bound(error, nats) < job.bound(0, 55)
     return job.bound(error, _NATS_PER_WEIGHT * net.size), False
 

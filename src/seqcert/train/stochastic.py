@@ -8,14 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seqcert.arrays import Array
-from seqcert.bounds import occam
+from seqcert._core.arrays import Array
 from seqcert.nets.lattice import WIDTHS, Scaling
 from seqcert.nets.net import Net
 from seqcert.nets.randomised import Prior, RandomisedNet
 from seqcert.train import engine
 from seqcert.train.engine import Feed, Rows, Weights
-from seqcert.train.job import Job, filled, pace_for, scaling_for
+from seqcert.train.job import Aim, Job, filled, pace_for, scaling_for
 
 Forward = Callable[[Mapping[str, Tensor], Rows], Tensor]  # weights with an axis of draws -> scores
 _BATCH = 128
@@ -51,12 +50,13 @@ def _divergence(shift: Tensor, log_ratio: Tensor) -> Tensor:
 class _Objective:
     """The bound's gradient: its two slopes, at running values, on a smooth error and on the KL."""
 
-    def __init__(self, forward: Forward, feed: Feed, layout: occam.Layout) -> None:
-        self.forward, self.feed, self.layout = forward, feed, layout
+    def __init__(self, forward: Forward, feed: Feed, aim: Aim) -> None:
+        self.forward, self.feed, self.aim = forward, feed, aim
         self.error: float | None = None
 
     def bound(self, error: float, divergence: float) -> float:
-        return self.layout.rule(error, {"KL": max(0.0, divergence)}, posterior=True).value()
+        layout, budget = self.aim
+        return layout.bound(error, {"KL": max(0.0, divergence)}, budget, posterior=True)
 
     def __call__(self, weights: Weights, divergence: Tensor, warm: bool = False) -> Tensor:
         rows = self.feed.batch(_BATCH)
@@ -67,7 +67,7 @@ class _Objective:
         error = min(0.9, max(1e-4, self.error))
         bound = min(0.99, max(1.1 * error, self.bound(error, float(divergence.detach()))))
         slope = math.log(bound * (1 - error) / (error * (1 - bound)))
-        worth = max(1.0, self.layout.rule(0, {}).worth)
+        worth = max(1.0, self.aim.layout.worth)
         # The bounded loss has no gradient where the net is badly wrong, so start with entropy.
         if warm:
             return entropy.mean() / _ENTROPY_PER_ERROR + divergence / (max(1.0, slope) * worth)
@@ -87,7 +87,7 @@ class _Objective:
 def _with_learned_prior(
     forward: Forward, mean: Weights, job: Job, seen: Array, scaling: Scaling | None, pace: float
 ) -> Posterior:
-    layout = job.layout_after(seen)
+    aim = job.aim_after(seen)
     early = Feed(job.sample.take(np.flatnonzero(seen)), scaling, job.device)
 
     def prior_loss(_: float) -> Tensor:
@@ -111,7 +111,9 @@ def _with_learned_prior(
     shift, log_ratio = (
         {n: torch.zeros_like(w, requires_grad=True) for n, w in centre.items()} for _ in "ab"
     )
-    objective = _Objective(forward, Feed(job.sample.take(layout.rows), scaling, job.device), layout)
+    objective = _Objective(
+        forward, Feed(job.sample.take(aim.layout.rows), scaling, job.device), aim
+    )
 
     def posterior() -> tuple[Weights, Weights, Tensor]:
         return (
@@ -138,8 +140,7 @@ def _with_learned_prior(
     options.append(posterior())
     best = min(options, key=lambda option: objective.estimate(*option))
     widths = {name: float(value) for name, value in width.items()}
-    split = occam.split_name(job.dependence)
-    prior = Prior(_arrays(centre), widths, seen, job.sample.fingerprint(), split)
+    prior = Prior(_arrays(centre), widths, seen, job.sample.fingerprint(), job.design.split)
     return Posterior(_arrays(best[0]), _arrays(best[1]), prior)
 
 
@@ -151,7 +152,7 @@ def _with_free_prior(
     forward: Forward, mean: Weights, job: Job, scaling: Scaling | None, pace: float
 ) -> Posterior:
     log_spread = {name: torch.full_like(w, -4.0, requires_grad=True) for name, w in mean.items()}
-    objective = _Objective(forward, Feed(job.sample, scaling, job.device), job.layout)
+    objective = _Objective(forward, Feed(job.sample, scaling, job.device), job.aim)
 
     def best_width(name: str) -> Tensor:
         return (

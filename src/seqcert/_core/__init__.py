@@ -1,0 +1,1 @@
+"""What every layer needs: refusals, warnings, limits, files, arrays, labels and text."""

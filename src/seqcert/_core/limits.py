@@ -1,0 +1,34 @@
+"""Sizes past which input is refused, before anything that large is allocated."""
+
+from dataclasses import dataclass
+
+from seqcert._core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Limit:
+    most: int
+    unit: str
+    fix: str
+
+    def check(self, size: int, what: str) -> None:
+        if size > self.most:
+            raise InputError(
+                f"{what} has {size:,} {self.unit}; the limit is {self.most:,}. {self.fix}"
+            )
+
+
+ROWS = Limit(1_000_000_000, "rows", "Use a contiguous part of the data.")
+COLUMNS = Limit(100_000, "columns", "Put one observation in each row, or use .npz.")
+STATES = Limit(
+    4_000,
+    "states",
+    "If these are ids, times or measurements, pick the column that holds the state; "
+    "otherwise merge states or lower the order.",
+)
+CLASSES = Limit(100_000, "distinct labels", "Check that it holds classes, not ids or scores.")
+LENGTH = Limit(1_000_000, "steps in a sequence", "Cut the sequences into windows.")
+WEIGHTS = Limit(100_000_000, "weights", "Use `seqcert holdout` on the model's predictions.")
+UNPACKED = Limit(
+    4 << 30, "bytes when unpacked", "Use Parquet or an uncompressed .npz, which are read in parts."
+)

@@ -1,0 +1,1 @@
+"""The public functions. Each reads its inputs, and then calls down."""

@@ -1,0 +1,103 @@
+"""`certify` and `compare`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+from seqcert._core.blocks import workers
+from seqcert._core.errors import InputError, NotApplicable, check_choice, failure_probability
+from seqcert._core.notices import Notice, announced
+from seqcert.api.inputs import with_files_read
+from seqcert.certificate.document import Certificate
+from seqcert.designs.design import Design
+from seqcert.designs.resolve import Declaration, Table, design_for
+from seqcert.evaluation.holdout import Holdout
+from seqcert.generalisation.as_published import published_values
+from seqcert.generalisation.comparison import Comparison, comparison
+from seqcert.generalisation.method import Method, method_from
+from seqcert.generalisation.task import Training
+from seqcert.generalisation.training import training_certificate
+from seqcert.issuing.request import Request
+from seqcert.issuing.subject import Trial
+from seqcert.metrics.error import Error
+from seqcert.nets.predictor import Predictor
+from seqcert.nets.sequences import Sequences
+
+
+def _with_published(trial: Trial, design: Design[Any], confidence: float) -> Trial:
+    try:
+        values = published_values(trial.model, trial.sample, design, confidence)
+    except NotApplicable as reason:
+        return replace(trial, warnings=(Notice(code="no_published_value", message=str(reason)),))
+    return replace(trial, published=values)
+
+
+@announced
+def certify(
+    model: Predictor,
+    x: Any,
+    y: Any = None,
+    *,
+    data: Literal["training", "holdout"],
+    dependence: Declaration = None,
+    lengths: Any = None,
+    confidence: float = 0.95,
+    method: str | Method | None = None,
+    published: bool = False,
+    candidates: int = 1,
+    max_risk: float | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+) -> Certificate:
+    """Bound the error of a model from `seqcert.load`, on its training data or on held-out data.
+
+    Training data need a `dependence`. The methods that suit the architecture then share the
+    failure probability and the best one is reported; `method` gives all of it to one, by its name
+    or as a `Method` of your own. Held-out data get the bound of `seqcert.holdout`. `published`
+    adds the papers' formulas for comparison. `candidates` counts the architectures (or, on
+    held-out data, the models) that were tried. `max_risk` adds how many rows would reach that.
+    """
+    check_choice("data", data, ("training", "holdout"))
+    if data == "holdout" and method is not None:
+        raise InputError("`method=` is for training data; on held-out data the dependence decides.")
+    chosen = None if method is None else method_from(method)
+    request = Request(confidence=confidence, candidates=candidates, max_risk=max_risk)
+    trial = Trial.of(model, Sequences.of(x, y, lengths), seed)
+    declaration = with_files_read(dependence)
+    with workers(jobs):
+        if data == "holdout":
+            holdout = Holdout.of_model(Error(), trial, declaration, request)
+            if published:
+                trial = _with_published(trial, holdout.design, request.confidence)
+            return replace(holdout, source=trial).certificate()
+        design = design_for(declaration, Table.of(trial.data))
+        if published:
+            trial = _with_published(trial, design, request.confidence)
+        return training_certificate(Training(trial, design), request, chosen)
+
+
+@announced
+def compare(
+    model: Predictor,
+    x: Any,
+    y: Any = None,
+    *,
+    dependence: Declaration,
+    lengths: Any = None,
+    methods: Sequence[str | Method] = (),
+    confidence: float = 0.95,
+    seed: int = 0,
+    jobs: int = 1,
+) -> Comparison:
+    """Run each method alone on the training data, split into its terms, beside the papers'.
+
+    `methods` adds further ones, such as your own.
+    """
+    failure_probability(confidence)
+    if isinstance(methods, str) or not isinstance(methods, Sequence):
+        raise InputError("Pass the further methods as a list: methods=[YourMethod()].")
+    added = [method_from(method) for method in methods]
+    trial = Trial.of(model, Sequences.of(x, y, lengths), seed)
+    design = design_for(with_files_read(dependence), Table.of(trial.data))
+    with workers(jobs):
+        return comparison(Training(trial, design), float(confidence), added)

@@ -1,0 +1,150 @@
+"""`check`."""
+
+import os
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from seqcert._core.errors import InputError
+from seqcert._core.files import PathLike
+from seqcert._core.notices import Notice, announced
+from seqcert._core.reading import Columns, ModelOptions
+from seqcert.api.inputs import held_out_rows, in_time_order, with_files_read
+from seqcert.certificate.contents import Contents
+from seqcert.certificate.document import Certificate
+from seqcert.certificate.evidence import HoldoutEvidence, Options
+from seqcert.dependence.spec import DependenceSpec
+from seqcert.designs.resolve import Declaration, declared_again
+from seqcert.generalisation.method import Method, method_from
+from seqcert.issuing.subject import require_predictor
+from seqcert.metrics.losses import Losses
+from seqcert.nets.predictor import Predictor
+from seqcert.nets.sequences import Sequences
+from seqcert.recheck.check import Review
+from seqcert.recheck.findings import Check
+from seqcert.recheck.scratch import Inputs, metric_of
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A model to load with the options that a certificate stores, under these."""
+
+    path: PathLike
+    options: ModelOptions | None = None
+
+
+def _loaded(file: ModelFile, options: Options) -> Predictor:
+    from seqcert.io.models.loading import load  # only here: the readers are slow to import
+
+    layers = (asdict(layer) for layer in (options.model, file.options) if layer is not None)
+    return load(file.path, **{k: v for layer in layers for k, v in layer.items() if v is not None})
+
+
+def _read(
+    path: PathLike, options: Options, spec: DependenceSpec, model: Predictor | None, labelled: bool
+) -> Losses | Sequences:
+    from seqcert.io.datasets.sequences import read_dataset
+    from seqcert.io.tables.predictions import read_losses
+
+    columns = options.columns or Columns(window=spec.window)
+    columns = replace(
+        columns, groups=spec.groups or columns.groups, state=spec.state or columns.state
+    )
+    if model is None:
+        return read_losses(path, columns)
+    return read_dataset(path, columns, None if labelled else model)
+
+
+def _spec(given: Declaration, options: Options) -> DependenceSpec:
+    """What the caller and the certificate together say in plain values."""
+    stored = options.dependence or DependenceSpec()
+    return given.over(stored) if isinstance(given, DependenceSpec) else stored
+
+
+def _declaration(given: Declaration, contents: Contents) -> Declaration:
+    if given is not None and not isinstance(given, DependenceSpec):
+        return given
+    declaration = declared_again(contents.evidence.dependence, _spec(given, contents.options))
+    # A file that only the certificate names is never opened.
+    return with_files_read(declaration) if given and given.kernel is not None else declaration
+
+
+def _require_fitting_inputs(certificate: Certificate, model: Any, x: Any, data: Any) -> None:
+    about_model = "model" in certificate.hashes
+    # Version 1 recorded no model for saturation, but its flags follow from one.
+    takes_model = about_model or certificate.metric == "unsaturated"
+    if model is None and (x is not None or (data is not None and about_model)):
+        if takes_model:
+            raise InputError("This certificate is about a model. Pass it with `model=`.")
+    elif model is None or (takes_model and (about_model or x is not None or data is not None)):
+        return
+    raise InputError("A certificate from `certify` needs its model; one from `holdout` has none.")
+
+
+@announced
+def check(
+    certificate: Certificate,
+    model: Predictor | PathLike | ModelFile | None = None,
+    x: Any = None,
+    y: Any = None,
+    *,
+    lengths: Any = None,
+    losses: Any = None,
+    y_true: Any = None,
+    y_pred: Any = None,
+    against: Any = None,
+    time: Any = None,
+    data: PathLike | None = None,
+    dependence: Declaration = None,
+    method: Method | None = None,
+) -> Check:
+    """Recompute a certificate. Give the inputs of `certify` or `holdout` to start from scratch.
+
+    That also derives its assumptions, their status, its warnings and its class names again.
+    `data`, and a `model` that is a path, are read as the certificate says they were. The
+    `dependence` must be given again unless a `DependenceSpec` can say it, and a kernel always. A
+    certificate that rests on an outside `method` needs that too: no code is taken from a file.
+    """
+    if not isinstance(certificate, Certificate):
+        raise InputError("Pass a Certificate. Read a saved one with Certificate.load(path).")
+    arrays = losses is not None or y_pred is not None
+    if (x is not None) + arrays + (data is not None) > 1:
+        raise InputError("Pass the data once: as x, as losses or predictions, or as a file.")
+    if data is not None and not isinstance(data, str | os.PathLike):
+        raise InputError("`data=` takes a path. Pass values as x and y, or as losses.")
+    _require_fitting_inputs(certificate, model, x, data)
+    model = ModelFile(model) if isinstance(model, str | os.PathLike) else model
+    review, notices = Review(certificate), []
+    # An edited certificate fails, whatever its stored options would make of a file.
+    files = isinstance(model, ModelFile) or data is not None
+    if (contents := review.contents) is None or (files and not review.holds):
+        return review.result()
+    if model is not None:
+        model = _loaded(model, contents.options) if isinstance(model, ModelFile) else model
+        require_predictor(model)
+    rows: Losses | Sequences | None = None
+    declaration = None
+    if review.holds and (x is not None or arrays or data is not None):
+        declaration, evidence = _declaration(dependence, contents), contents.evidence
+        if data is not None:
+            labelled = metric_of(certificate, contents).needs_labels
+            rows = _read(
+                data, contents.options, _spec(dependence, contents.options), model, labelled
+            )
+        elif x is not None:
+            rows = Sequences.of(x, y, lengths)
+        else:
+            spelling = evidence.spelling if isinstance(evidence, HoldoutEvidence) else "auto"
+            spelling = "auto" if isinstance(losses, Losses) else spelling
+            rows = held_out_rows(losses, y_true, y_pred, against, spelling)
+            rows, declaration = in_time_order(rows, declaration, time)
+    elif review.holds and dependence not in (None, DependenceSpec()):
+        notices.append(Notice.unused("The dependence", "it is checked only with the data"))
+    review.add(Inputs(model, rows, declaration, method and method_from(method)))
+    for name, value, used in (
+        ("lengths", lengths, x is not None),
+        ("time", time, arrays),
+        ("method", method, certificate.outside and rows is not None),
+    ):
+        if value is not None and not used and review.holds:
+            notices.append(Notice.unused(name, "nothing that was checked needs it"))
+    return review.result(*notices)

@@ -1,0 +1,84 @@
+"""`holdout`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from typing import Any, Literal, ParamSpec
+
+from seqcert._core.errors import InputError
+from seqcert._core.notices import announced
+from seqcert.api.inputs import held_out_rows, in_time_order, with_files_read
+from seqcert.certificate.document import Certificate
+from seqcert.dependence.spec import DependenceSpec
+from seqcert.designs.resolve import Declaration
+from seqcert.evaluation.holdout import Holdout
+from seqcert.issuing.request import Request
+from seqcert.metrics.error import mean_loss
+
+Arguments = ParamSpec("Arguments")
+_RIGHT_CALL = (
+    "The first argument of holdout is each row's loss, and labels must be named: "
+    "holdout(y_true=y_true, y_pred=y_pred)."
+)
+
+
+def _labels_by_name(function: Callable[Arguments, Certificate]) -> Callable[Arguments, Certificate]:
+    """scikit-learn's habit of `metric(y_true, y_pred)` would get a bare TypeError."""
+
+    @wraps(function)
+    def checked(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Certificate:
+        if len(args) > 1 or (args and args[0] is not None and kwargs.get("y_pred") is not None):
+            raise InputError(f"Pass either losses, or y_true and y_pred. {_RIGHT_CALL}")
+        return function(*args, **kwargs)
+
+    return checked
+
+
+@announced
+@_labels_by_name
+def holdout(
+    losses: Any = None,
+    *,
+    y_true: Any = None,
+    y_pred: Any = None,
+    time: Any = None,
+    dependence: Declaration = None,
+    confidence: float = 0.95,
+    side: Literal["upper", "lower", "two-sided"] = "upper",
+    per_class: bool = False,
+    against: Any = None,
+    max_risk: float | None = None,
+    candidates: int = 1,
+    spelling: Literal["auto", "exact", "loose"] = "auto",
+) -> Certificate:
+    """Bound a model's long-run error from its held-out losses or predictions.
+
+    `losses` may also be what `read_predictions` gives. The rows are in time order, or are sorted
+    by the values in `time`. With no `dependence` the result is an estimate; with one, it is proved.
+    `per_class` adds limits that hold for all classes at once. `against` adds a limit on the
+    difference from a second model, given as predictions or as losses like the first. `max_risk`
+    adds what it would take to reach that target. `candidates` is the number of models tried on
+    these rows.
+
+    >>> import seqcert as sc
+    >>> certificate = sc.holdout([0] * 2000, dependence=sc.Independent())
+    >>> round(certificate.bound, 6), certificate.basis
+    (0.001497, 'proved')
+    """
+    request = Request(
+        confidence=confidence,
+        candidates=candidates,
+        max_risk=max_risk,
+        side=side,
+        per_class=per_class,
+    )
+    if isinstance(dependence, DependenceSpec) and dependence.kind() is None and dependence.window:
+        raise InputError(
+            "`window=` goes with `iid=`, `gap=`, `pseudo_gap=`, `mixing_time=`, `kernel=` or "
+            "`markov_order=`. Add one, or drop it: the estimate sees overlap in the losses."
+        )
+    data = held_out_rows(losses, y_true, y_pred, against, spelling)
+    data, declaration = in_time_order(data, with_files_read(dependence), time)
+    if data.columns is not None:
+        data = replace(data, columns=replace(data.columns, per_class=request.per_class))
+    return Holdout.of_losses(mean_loss(data), data, declaration, request).certificate()

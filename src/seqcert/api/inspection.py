@@ -1,0 +1,82 @@
+"""`inspect` and `saturation`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from seqcert._core.blocks import workers
+from seqcert._core.errors import InputError, check_count, check_fraction
+from seqcert._core.notices import announced
+from seqcert._core.text import paragraph
+from seqcert.api.inputs import with_files_read
+from seqcert.designs.resolve import Declaration
+from seqcert.evaluation.saturation import Regime, Saturation, regime_of, saturation_of, weight_norms
+from seqcert.generalisation.method import built_in
+from seqcert.issuing.request import Request
+from seqcert.issuing.subject import Trial
+from seqcert.nets.net import Net
+from seqcert.nets.predictor import Predictor
+from seqcert.nets.randomised import RandomisedNet
+from seqcert.nets.sequences import Sequences
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """`methods` are those worth asking for on training data. The `regime` is the paper's."""
+
+    architecture: str
+    weights: int
+    norms: dict[str, dict[str, float]]
+    regime: Regime
+    explanation: str
+    methods: list[str]
+    recurrent: bool
+
+    def weights_text(self) -> str:
+        table = [f"{'matrix':<28}{'spectral norm':>14}{'max row sum':>14}"] + [
+            f"{name:<28}{norms['spectral']:>14.4g}{norms['max_row_sum']:>14.4g}"
+            for name, norms in self.norms.items()
+        ]
+        return "\n".join([paragraph(self.architecture), "", *table])
+
+    def methods_text(self) -> str:
+        names = ", ".join(self.methods)
+        return paragraph(f"Methods for training data: {names}. Hold-out always applies.")
+
+    def __str__(self) -> str:
+        regime = [paragraph(f"Regime: {self.regime}. {self.explanation}")] if self.recurrent else []
+        return "\n\n".join([self.weights_text(), *regime, self.methods_text()])
+
+
+def inspect(model: Predictor) -> Inspection:
+    """A network's architecture and norms, and the bounds that apply to it. It needs no data."""
+    net = model.mean if isinstance(model, RandomisedNet) else model
+    if not isinstance(net, Net):
+        raise InputError(f"Expected a network from seqcert.load, not {type(model).__name__}.")
+    methods = [name for name, method in built_in().items() if method.is_suggested(model)]
+    regime = regime_of(net, None, 1)
+    return Inspection(
+        model.describe(), net.size, weight_norms(net), *regime, methods, bool(net.layers)
+    )
+
+
+@announced
+def saturation(
+    net: Net,
+    x: Any,
+    *,
+    lengths: Any = None,
+    threshold: float = 0.9,
+    window: int = 2,
+    dependence: Declaration = None,
+    confidence: float = 0.95,
+    jobs: int = 1,
+) -> Saturation:
+    """Measure how close the hidden states come to +-1, in one pass over `x`."""
+    threshold, window = (
+        check_fraction("The threshold", threshold),
+        check_count("The window", window),
+    )
+    request = Request(confidence=confidence)
+    trial = Trial.of(net, Sequences.of(x, lengths=lengths).unlabelled())
+    with workers(jobs):
+        return saturation_of(trial, threshold, window, with_files_read(dependence), request)

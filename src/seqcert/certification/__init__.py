@@ -1,1 +1,0 @@
-"""Chooses methods, splits the failure probability among them, and issues certificates."""

@@ -1,0 +1,178 @@
+"""Independent groups of rows."""
+
+import copy
+import math
+from functools import cached_property
+
+import numpy as np
+
+from seqcert._core.arrays import Array
+from seqcert._core.errors import NotApplicable
+from seqcert._core.notices import Notice
+from seqcert.certificate.claims import Wording
+from seqcert.certificate.evidence import DependenceRecord
+from seqcert.dependence.kinds import Groups
+from seqcert.dependence.stream import Stream
+from seqcert.designs.contradictions import Contradiction, Rows, Series, neighbours_agree
+from seqcert.designs.design import Design
+from seqcert.inequalities.budget import Budget
+from seqcert.inequalities.layout import Layout
+from seqcert.inequalities.limiter import Limiter
+from seqcert.inequalities.rules import Betting, Complement, Rule
+
+_MANY_GROUPS = 2500  # from here on, the best bet can lie below the least evenly spaced one
+_OUTSIZED_GROUPS = 5  # a stake that is sized for one group costs about as much as six of them
+
+
+class _Limiter(Limiter):
+    def __init__(self, groups: Groups, tuned: bool) -> None:
+        """`tuned` fits the bets to the number and the sizes of the groups."""
+        super().__init__()
+        self.groups, self.tuned = groups, tuned
+
+    def method(self, values: Stream) -> str:
+        return "groups"
+
+    def _bet(self, totals: Array, sizes: Array, cap: int | None, budget: Budget) -> Betting:
+        """Groups weighted by size over `cap`, or equally if there is none. Empty ones are skipped.
+
+        Rows beyond the cap count as wrong, which is sound only for sizes fixed in advance.
+        """
+        if cap is not None:
+            self.conditions["group_sizes"] = (
+                "The groups' sizes were fixed in advance."
+                if self.groups.size_cap is None
+                else f"Groups are alike in law and never exceed {self.groups.size_cap:,} rows."
+            )
+        totals, sizes = totals[sizes > 0], sizes[sizes > 0]
+        weights = np.ones(len(sizes)) if cap is None else np.minimum(1, sizes / cap)
+        conceded = 0.0 if cap is None else float(np.maximum(sizes - cap, 0).sum() / sizes.sum())
+        pairs, repeats = np.unique(np.minimum(1, totals / sizes) + 1j * weights, return_counts=True)
+        # The bets may depend on the number of groups, which is fixed in advance, and nothing else.
+        count = len(self.groups.sizes)
+        return Betting(
+            means=tuple(pairs.real.tolist()),
+            weights=tuple(pairs.imag.tolist()),
+            repeats=tuple(repeats.tolist()),
+            least_bet=0.25 / math.sqrt(count) if self.tuned and count >= _MANY_GROUPS else None,
+            conceded=conceded,
+            failure_probability=budget.spend(),
+        )
+
+    def _weight_cap(self) -> int | None:
+        """The most rows that one group is weighted by. It reads the sizes, never the losses."""
+        groups = self.groups
+        if groups.weighting == "equal":
+            return None
+        if groups.size_cap is None and self.tuned and len(groups.sizes) > _OUTSIZED_GROUPS:
+            usual = int(np.sort(groups.sizes)[-1 - _OUTSIZED_GROUPS])
+            conceded = np.maximum(groups.sizes - usual, 0).sum()
+            if groups.largest > 3 * usual and 2 * conceded < len(groups.codes):
+                return usual
+        return groups.largest
+
+    def upper(self, values: Stream, budget: Budget) -> Betting:
+        totals = self.groups.totals(values.losses)
+        return self._bet(totals, self.groups.sizes, self._weight_cap(), budget)
+
+    def within(self, values: Stream, member: Array, budget: Budget, lower: bool = False) -> Rule:
+        self._assume_classes()
+        groups, hits = self.groups, (values.flipped() if lower else values).losses * member
+        # A class's counts are random, so no group's rows may be conceded for their number.
+        rule = self._bet(groups.totals(hits), groups.totals(member), groups.largest, budget)
+        return Complement(parts=(rule,)) if lower else rule
+
+    def average(self, values: Array) -> float:
+        if self.groups.weighting == "size":
+            return super().average(values)
+        return float((self.groups.totals(values) / self.groups.sizes).mean())
+
+
+class GroupsDesign(Design[Groups]):
+    kind, declaration = "groups", Groups
+    apart = "It saw no other row of these groups, and nothing else that depends on them."
+    weights_rows_equally = False
+    _tuned = True
+
+    def __init__(self, dependence: Groups, rows: int) -> None:
+        dependence.check_rows(rows)
+        super().__init__(dependence, rows)
+
+    @cached_property
+    def split(self) -> str:  # type: ignore[override]
+        return f"groups {self.dependence.fingerprint()}"
+
+    def record(self) -> DependenceRecord:
+        groups = self.dependence
+        return DependenceRecord.of(self.kind, weighting=groups.weighting, size_cap=groups.size_cap)
+
+    def as_in_version_1(self) -> "GroupsDesign":
+        plain = copy.copy(self)
+        plain._tuned = False
+        return plain
+
+    def estimand(self, noun: str) -> str:
+        pooled = self.dependence.weighting == "size"
+        return f"the expected {noun} " + ("per row of new groups" if pooled else "of a new group")
+
+    def conditions(self, words: Wording) -> dict[str, str]:
+        return {}
+
+    def limiter(self, budget: Budget) -> Limiter:
+        return _Limiter(self.dependence, self._tuned)
+
+    def contradiction(self, rows: Rows) -> Contradiction:
+        groups = self.dependence
+
+        def clusters(series: Series) -> bool:
+            means = groups.totals(series.stream.losses) / groups.sizes
+            return neighbours_agree(Stream(means[np.argsort(groups.first_rows)]), series.level)
+
+        finding = "of neighbouring groups are alike, as those of independent ones are not"
+        return rows.clustering(clusters, finding, every_row=True)
+
+    def doubts(self, values: Stream, words: Wording, budget: Budget) -> list[Notice]:
+        return []  # the order of groups is no time, so nothing can drift
+
+    def weighting_notices(self, weighted: float, by_row: float, noun: str) -> list[Notice]:
+        if self.dependence.weighting != "equal" or abs(weighted - by_row) <= 0.1 * by_row:
+            return []
+        message = (
+            f"Groups count equally, and their mean {noun} is {weighted:.2%} against {by_row:.2%} "
+            "over rows. To bound the latter on held-out data, weight groups by size."
+        )
+        return [Notice(code="unequal_groups", message=message)]
+
+    def unused(self, limiter: Limiter) -> list[Notice]:
+        if self.dependence.size_cap and "group_sizes" not in limiter.conditions:
+            return [Notice.unused("size_cap", "the groups are weighted equally")]
+        return []
+
+    def with_mixing_time(self, steps: int) -> None:
+        return None
+
+    def _layout(self, budget: Budget, seen: Array | None, prior_nats: float) -> Layout:
+        groups = self.dependence
+        if groups.weighting != "equal":
+            raise NotApplicable(
+                "Bounds from training data weight groups equally. Use that weighting."
+            )
+        seen = np.zeros(self.rows, bool) if seen is None else seen
+        taken = groups.totals(seen)
+        untouched = taken == 0
+        if (taken[~untouched] < groups.sizes[~untouched]).any():
+            # Leaving out every group that it touched would keep mostly the small ones.
+            raise NotApplicable(
+                "The prior has seen part of a group, but must be learned on whole groups. Train "
+                "it again with these groups."
+            )
+        rows = np.flatnonzero(~seen)
+        weights = len(rows) / untouched.sum() / groups.sizes[groups.codes[rows]]
+        return Layout(rows, int(untouched.sum()), row_weights=weights)
+
+    def prior_rows(self, share: float, rng: np.random.Generator) -> Array:
+        count = len(self.dependence.sizes)
+        return (rng.permutation(count) < max(1, int(share * count)))[self.dependence.codes]
+
+
+DESIGNS = [GroupsDesign]

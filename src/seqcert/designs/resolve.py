@@ -1,0 +1,156 @@
+"""From what the caller declared, and the data, to a design."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from seqcert._core import limits
+from seqcert._core.discovery import listed_in
+from seqcert._core.errors import InputError
+from seqcert._core.labels import Labels
+from seqcert._core.notices import Notice
+from seqcert._core.reading import DISTINCT_ROWS
+from seqcert.certificate.evidence import DependenceRecord
+from seqcert.dependence.kinds import Dependence, Groups, Independent
+from seqcert.dependence.spec import DependenceSpec
+from seqcert.designs.design import Design
+from seqcert.designs.independent import IndependentDesign
+from seqcert.designs.undeclared import DECLARATIONS, Undeclared, UndeclaredDesign
+from seqcert.markov.declarations import declared
+from seqcert.markov.fit import limits_only
+from seqcert.markov.trajectories import TrajectoryFit, fit_trajectories
+from seqcert.nets.sequences import Sequences
+
+Declaration = Dependence | DependenceSpec | None
+
+
+@cache
+def designs() -> dict[str, type[Design[Any]]]:
+    """By kind."""
+    return {design.kind: design for design in listed_in("seqcert.designs", "DESIGNS")}
+
+
+@dataclass(frozen=True)
+class Table:
+    """What the data offer to a `DependenceSpec`."""
+
+    rows: int
+    groups: Labels | None = None
+    states: Labels | None = None  # one for each step, also when the rows are windows
+    window: int | None = None  # the steps in a row, if a reader cut them
+    own_states: Callable[[], Labels] | None = None  # what the rows themselves can be fitted as
+
+    @classmethod
+    def of(cls, data: Sequences, own_states: Callable[[], Labels] | None = None) -> "Table":
+        """A fit on training data must describe the rows. On held-out data the losses are enough."""
+        own_states = own_states or partial(_distinct_rows, data)
+        return cls(len(data), data.groups, data.states, data.window, own_states)
+
+
+def _distinct_rows(data: Sequences) -> Labels:
+    parts = [data.x.reshape(len(data), -1), data.lengths, None if data.y is None else data.y.codes]
+    rows = np.column_stack([part for part in parts if part is not None])
+    distinct, codes = np.unique(rows, axis=0, return_inverse=True)
+    if len(distinct) > min(limits.STATES.most, len(rows) // 10) or len(distinct) < 2:
+        raise InputError(
+            f"`markov_order=` treats each distinct row as a state, but there are "
+            f"{len(distinct):,} in {len(rows):,} rows. Name the states with `state=`, or "
+            "declare `mixing_time=`."
+        )
+    return Labels(tuple(map(str, range(len(distinct)))), codes.ravel(), DISTINCT_ROWS)
+
+
+def _column(column: Labels | None, parameter: str, name: str) -> Labels:
+    if column is None or column.name != name:
+        raise InputError(
+            f"The dependence names the column {name!r}, but the data were not read with "
+            f"`{parameter}={name!r}`. Read them so, or give the dependence with its values."
+        )
+    return column
+
+
+def _fitted(spec: DependenceSpec, order: int, table: Table) -> Dependence:
+    if spec.state is not None:
+        fit = fit_trajectories(_column(table.states, "state", spec.state), order, name=spec.state)
+        return limits_only(fit, not spec.any_start).windowed(spec.window or 1)
+    if table.own_states is None:
+        raise InputError("There are no rows to fit a chain to here. Use markov.from_trajectory.")
+    path = table.own_states()
+    fit = TrajectoryFit(path, np.zeros(1, np.intp), order, path.source)
+    return limits_only(fit, not spec.any_start)
+
+
+def _resolved(spec: DependenceSpec, table: Table) -> Dependence:
+    kind, window = spec.kind(), spec.window or 1
+    if kind is None:
+        return Undeclared()
+    if table.window not in (None, window):
+        raise InputError(
+            f"The data were read with `window={table.window}`, so each row spans that many steps. "
+            "Declare the same window."
+        )
+    if spec.iid:
+        return Independent() if window == 1 else Independent().windowed(window)
+    if spec.groups is not None:
+        ids = _column(table.groups, "groups", spec.groups)
+        return Groups(ids, weighting="size" if spec.by_size else "equal")
+    if spec.markov_order is not None:
+        return _fitted(spec, spec.markov_order, table)
+    if spec.kernel is not None:  # a caller's file was read before it came here
+        raise InputError(f"The certificate used the kernel {spec.kernel}. Pass it with `kernel=`.")
+    return declared(
+        gap=spec.gap,
+        pseudo_gap=spec.pseudo_gap,
+        mixing_time=spec.mixing_time,
+        stationary=not spec.any_start,
+        least_mass=spec.least_mass,
+    ).windowed(window)
+
+
+def _unused_window(spec: DependenceSpec, table: Table) -> tuple[Notice, ...]:
+    """For rows that are given whole, so that a window can only widen a declaration."""
+    reasons = {None: "nothing is declared", "groups": "rows may overlap freely within a group"}
+    if spec.state is None:
+        reasons["markov_order"] = "the chain is fitted to the rows themselves"
+    if spec.window in (None, 1) or table.window is not None or spec.kind() not in reasons:
+        return ()
+    return (Notice.unused("`window=`", reasons[spec.kind()]),)
+
+
+def _design(dependence: object, rows: int) -> Design[Any]:
+    serving = {design.declaration: design for design in designs().values()}
+    for kind in type(dependence).__mro__:
+        if kind in serving:
+            return serving[kind](dependence, rows)
+    raise InputError(
+        f"Say how the rows depend on each other with {DECLARATIONS}, not a "
+        f"{type(dependence).__name__}. seqcert.markov builds a Mixing."
+    )
+
+
+def design_for(declaration: Declaration, table: Table | int) -> Design[Any]:
+    """`table` may be just the number of rows."""
+    table = table if isinstance(table, Table) else Table(table)
+    spec = DependenceSpec() if declaration is None else declaration
+    if isinstance(spec, DependenceSpec):
+        design = _design(_resolved(spec, table), table.rows)
+        design.spec, design.warnings = spec, (*_unused_window(spec, table), *design.warnings)
+        return design
+    design = _design(declaration, table.rows)
+    if design.spec is not None and table.window not in (None, design.spec.window or 1):
+        design.spec = None  # it speaks of the rows, where a spec would speak of their steps
+    return design
+
+
+def declared_again(record: DependenceRecord, spec: DependenceSpec) -> Declaration:
+    """What a certificate was issued under, from its record and a spec that may be empty."""
+    if spec.kind() is not None or record.kind == UndeclaredDesign.kind:
+        return spec
+    if record.kind == IndependentDesign.kind:
+        return Independent()
+    raise InputError(
+        f"To check from scratch, give the dependence ({record.kind}) as it was declared."
+    )

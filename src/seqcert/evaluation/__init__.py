@@ -1,0 +1,1 @@
+"""Certificates from rows that the model has not seen."""

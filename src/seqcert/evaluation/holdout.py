@@ -1,0 +1,208 @@
+"""A certificate from the losses of any model on data that it has not seen."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+from seqcert._core.errors import InputError, NotApplicable
+from seqcert._core.notices import Notice
+from seqcert.certificate.claims import Claim
+from seqcert.certificate.document import Certificate
+from seqcert.certificate.evidence import HoldoutEvidence, Side
+from seqcert.certificate.stored import Diagnostics
+from seqcert.dependence.kinds import Independent
+from seqcert.dependence.stream import FEWEST_ROWS, Stream
+from seqcert.designs.contradictions import Rows
+from seqcert.designs.design import Design
+from seqcert.designs.mixing_times import MixingTimes
+from seqcert.designs.resolve import Declaration, Table, design_for
+from seqcert.evaluation.claims import claim, class_claims, sides
+from seqcert.inequalities.limiter import Limiter
+from seqcert.inequalities.rules import MeanRule
+from seqcert.issuing import forecasts
+from seqcert.issuing.issue import issue
+from seqcert.issuing.laws import UPPER
+from seqcert.issuing.request import Request
+from seqcert.issuing.subject import Subject, Trial
+from seqcert.metrics.error import Difference
+from seqcert.metrics.losses import Losses
+from seqcert.metrics.metric import Metric
+from seqcert.nets.randomised import Randomised
+
+
+@dataclass(frozen=True, eq=False)
+class Holdout:
+    """One request on held-out rows."""
+
+    metric: Metric
+    data: Losses
+    design: Design[Any]
+    request: Request
+    source: Trial | None = None  # the model that gave the data, if one is known
+
+    @classmethod
+    def of_losses(
+        cls,
+        metric: Metric,
+        data: Losses,
+        declaration: Declaration,
+        request: Request,
+    ) -> "Holdout":
+        with_class = request.per_class or metric.reads_classes
+        table = Table(
+            len(data), data.groups, data.states, None, lambda: data.joint_states(with_class)
+        )
+        design = design_for(declaration, table)
+        return cls(metric, data, design, request)
+
+    @classmethod
+    def of_model(
+        cls,
+        metric: Metric,
+        trial: Trial,
+        declaration: Declaration,
+        request: Request,
+        measured: Losses | None = None,
+    ) -> "Holdout":
+        """`measured` saves the pass, if the caller has made it."""
+        model, sample = trial.model, trial.sample
+        if isinstance(model, Randomised) and model.prior.data == sample.fingerprint():
+            raise InputError("The model was trained on these very data. Pass `data='training'`.")
+        data = metric.measure(model, sample, trial.seed) if measured is None else measured
+        with_class = request.per_class or metric.reads_classes
+        # Without labels there are no errors, so a chain is fitted to the rows themselves.
+        own_states = (lambda: data.joint_states(with_class)) if metric.needs_labels else None
+        design = design_for(declaration, Table.of(trial.data, own_states))
+        return cls(metric, data, design, request, trial)
+
+    @cached_property
+    def subject(self) -> Subject:
+        if self.source is None:
+            return Subject.of(self.data)
+        runtime = self.metric.runtime(self.source.model)
+        return self.source.subject(self.design.independent_rows, runtime)
+
+    @property
+    def _side(self) -> Side:
+        return self.request.side or ("lower" if self.metric.higher_is_better else "upper")
+
+    @cached_property
+    def _values(self) -> Stream:
+        return self.metric.values(self.data)
+
+    @cached_property
+    def _rows(self) -> Rows:
+        data, alone = self.data, not (self.request.per_class or self.metric.reads_classes)
+        return Rows(
+            data.stream, None if data.truth is None else data.truth.codes, data.predicted, alone
+        )
+
+    def _conditions(self, limiter: Limiter) -> dict[str, str]:
+        chosen, tried = "trained, tuned or chosen on these rows", self.request.candidates
+        if tried > 1:
+            chosen = f"trained or tuned on these rows, and was one of at most {tried} tried on them"
+        other = "" if self.data.theirs is None else " The same holds for the other model."
+        conditions = {
+            "held_out": f"The model was not {chosen}, and their number was fixed in advance. "
+            f"{self.design.apart}{other}",
+            **limiter.conditions,
+        }
+        if self.data.predicted is not None or self.metric.zero_or_one:
+            conditions.pop("binary_loss", None)  # it holds by definition
+        return conditions
+
+    def _warnings(
+        self, main: Claim, classes: tuple[Claim, ...], doubts: list[Notice]
+    ) -> list[Notice]:
+        notices = []
+        if not self._values.variance:
+            message = "Every loss is the same, so dependence between rows cannot be seen in them."
+            notices.append(Notice(code="constant_losses", message=message))
+        notices += doubts
+        if main.upper_rule is not None:
+            if main.upper > 0.99 > main.observed and not self.metric.higher_is_better:
+                message = (
+                    "The bound says nothing, because the rows are worth too few independent ones "
+                    "under this dependence. It needs more rows, more groups or faster mixing."
+                )
+                notices.append(Notice(code="vacuous", message=message))
+            noun = self.metric.words.noun
+            notices += self.design.weighting_notices(main.upper_rule.mean, main.observed, noun)
+        elif self.request.max_risk is not None:
+            notices.append(Notice.unused("`max_risk=`", "it needs an upper limit"))
+        if any(not row.rules for row in classes):
+            message = f"Classes with fewer than {FEWEST_ROWS} rows get no estimate, only 100%."
+            notices.append(Notice(code="small_class", message=message))
+        return notices
+
+    def _upper_under(self, design: Design[Any]) -> float:
+        """What the same request would give under another declaration."""
+        budget = self.request.budget()
+        limiter = design.limiter(budget)
+        rule = self.metric.limit(self.data, limiter, sides(self._side, budget)[UPPER], False)
+        return self.metric.range[1] if rule is None else rule.value()
+
+    def _diagnostics(self, main: Claim) -> Diagnostics:
+        values, upper, max_risk = self._values, main.upper_rule, self.request.max_risk
+        times = MixingTimes(self.design, self._upper_under)
+        timed = upper is not None and times.applies
+        plain = upper if isinstance(upper, MeanRule) else None
+        naive, plan = design_for(Independent(), main.n), None
+        if plain is not None and max_risk is not None:
+            slowest = times.slowest(max_risk) if timed else None
+            plan = forecasts.plan(plain, values, max_risk, slowest)
+        return Diagnostics(
+            effective_sample_size=values.effective_size if len(values) >= FEWEST_ROWS else None,
+            independent_rows_bound=None if upper is None else self._upper_under(naive),
+            error_over_time=forecasts.error_over_time(values),
+            autocorrelation=forecasts.autocorrelation(values),
+            by_mixing_time=times.table() if timed else (),
+            least_mixing_time=times.least(self._rows) if timed else 1,
+            by_sample_size=() if plain is None else forecasts.by_sample_size(plain, main.n),
+            hidden_values=self.subject.hidden_values,
+            plan=plan,
+        )
+
+    def certificate(self) -> Certificate:
+        metric, data, design, side = self.metric, self.data, self.design, self._side
+        budget = self.request.budget()
+        limiter = design.limiter(budget)
+        alone = budget.separate()  # the main limit, the classes and the comparison each stand alone
+        main, classes, against = (
+            claim(metric, data, limiter, side, budget),
+            tuple[Claim, ...](),
+            None,
+        )
+        if not main.rules:
+            raise NotApplicable(f"The rows are too few for a limit on the {metric.words.noun}.")
+        if self.request.per_class:
+            classes = class_claims(metric, data, limiter, side, alone.separate())
+        if data.theirs is not None:
+            against = claim(Difference(), data, limiter, side, alone.separate(), data.rival)
+        examined = design.examine(self._rows, metric.words)
+        doubts = design.doubts(self._values, metric.words, alone.separate())
+        return issue(
+            metric=metric,
+            design=design,
+            examined=examined,
+            subject=self.subject,
+            method=limiter.method(self._values),
+            conditions=self._conditions(limiter),
+            confidence=self.request.confidence,
+            budget=budget,
+            main=main,
+            classes=classes,
+            against=against,
+            evidence=HoldoutEvidence(
+                dependence=design.record(),
+                candidates=self.request.candidates,
+                contradicted_by=examined.contradicted_by,
+                side=side,
+                spelling=data.spelling,
+                from_predictions=data.predicted is not None,
+                metric_parameters=asdict(metric),
+                seed=self.subject.seed,
+            ),
+            warnings=[*self._warnings(main, classes, doubts), *design.unused(limiter)],
+            diagnostics=self._diagnostics(main),
+        )

@@ -1,0 +1,1 @@
+"""Certificates from a model's own training data."""

@@ -1,0 +1,1 @@
+"""Bounds from training data. A file that lists a `Method` in `METHODS` adds it."""

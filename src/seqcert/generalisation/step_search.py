@@ -1,0 +1,98 @@
+"""The search for a cell's steps. Any steps give a valid bound, so it needs no care."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from seqcert._core.blocks import showing, tracked
+from seqcert.inequalities.cell import cell_nats, unverified
+from seqcert.inequalities.codes import SHARINGS
+from seqcert.nets.architecture import GATES
+from seqcert.nets.arithmetic.affine import symbol_count
+from seqcert.nets.lattice import STEPS
+from seqcert.nets.net import Net
+from seqcert.nets.sequences import Sample
+
+Steps = dict[str, int]
+# Work is counted in array entries touched, never in seconds, so that results reproduce.
+AFFINE_WORK_LIMIT = 2e10
+_SEARCH_WORK = {False: 1e8, True: 3e9}
+_SEARCH_ROWS = (64, 800)
+
+
+def row_work(net: Net, sample: Sample, affine: bool) -> float:
+    units = sum(GATES[d.spec.cell] * d.size for d in net.directions) * sample.lengths.mean()
+    work = float(units) + sum(len(net.weights[f"{n}.weight"]) for n in net.architecture.dense_names)
+    return work * (max(1, symbol_count(net)) if affine else 1) * max(1.0, net.widest / 128)
+
+
+def affine_pays(net: Net, sample: Sample) -> bool:
+    """Whether affine forms can beat intervals, within about a minute."""
+    has_depth = bool(net.layers) or len(net.architecture.activations) > 1
+    return has_depth and len(sample) * row_work(net, sample, True) <= AFFINE_WORK_LIMIT
+
+
+@dataclass
+class _Search:
+    net: Net
+    probe: Sample
+    affine: bool
+    bound: Callable[[float, Mapping[str, float]], float]
+    evaluations: int
+    seen: dict[tuple[int, ...], float] = field(default_factory=dict)
+
+    def score(self, steps: Steps) -> float:
+        key = tuple(steps.values())
+        if not 0 <= min(key) <= max(key) < len(STEPS):
+            return np.inf
+        if key not in self.seen:
+            if len(self.seen) >= self.evaluations:
+                return np.inf
+            with showing(None):
+                failed = unverified(self.net, steps, self.probe, self.affine)
+            self.seen[key] = self.bound(float(failed.mean()), cell_nats(self.net, steps))
+        return self.seen[key]
+
+    def descend(self, steps: Steps, names: list[str], stride: int) -> Steps:
+        """Move those arrays' steps together, coarser or else finer, while that helps."""
+        for change in (-stride, stride):
+            start = steps
+            while self.score(
+                moved := {name: step + change * (name in names) for name, step in steps.items()}
+            ) < self.score(steps):
+                steps = moved
+            if steps is not start:
+                break
+        return steps
+
+
+def search_steps(
+    net: Net, sample: Sample, affine: bool, bound: Callable[[float, Mapping[str, float]], float]
+) -> Steps:
+    """Steps that make `bound(share unverified, nats)` small, judged on a subsample."""
+    names = list(net.weights)
+
+    def search(forms: bool, evaluations: int) -> _Search:
+        rows = int(
+            np.clip(_SEARCH_WORK[forms] / evaluations / row_work(net, sample, forms), *_SEARCH_ROWS)
+        )
+        chosen = np.random.default_rng(0).permutation(len(sample))[:rows]
+        return _Search(net, sample.take(np.sort(chosen)), forms, bound, evaluations)
+
+    moves = [(names, stride) for stride in (4, 2, 1)]
+    for sharing, stride in (("layer", 4), ("array", 3), ("layer", 1), ("array", 1)):
+        group_of = SHARINGS[sharing]
+        for group in dict.fromkeys(map(group_of, names)):
+            moves.append(([name for name in names if group_of(name) == group], stride))
+        moves.append((names, 1))
+    current = search(False, 90)
+    steps = min((dict.fromkeys(names, step) for step in range(8, 96, 8)), key=current.score)
+    if affine:
+        steps = current.descend(steps, names, 2)
+        if current.score(steps) >= 1:  # intervals fail at every step, so they point nowhere
+            steps = dict.fromkeys(names, 48)
+        current = search(True, 40)
+    for moved, stride in tracked(moves, "Choosing steps", len(moves)):
+        steps = current.descend(steps, moved, stride)
+    return steps

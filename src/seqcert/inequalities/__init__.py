@@ -1,0 +1,1 @@
+"""Tails, stored rules, the budget, row layouts, codes and complexities."""

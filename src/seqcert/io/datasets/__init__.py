@@ -1,0 +1,1 @@
+"""Sequences and feature rows, with their labels."""

@@ -1,0 +1,115 @@
+"""Safetensors: other people's weights, and the versioned model files that seqcert writes."""
+
+import json
+
+import numpy as np
+
+from seqcert._core import limits
+from seqcert._core.arrays import Array
+from seqcert._core.errors import InputError, reading
+from seqcert._core.files import Record, parse_record
+from seqcert.io.models.state_dict import Hints, from_state_dict
+from seqcert.io.source import Source
+from seqcert.nets.architecture import Architecture
+from seqcert.nets.lattice import Lattice, Scaling
+from seqcert.nets.net import Net
+from seqcert.nets.randomised import Prior, RandomisedNet
+
+FORMAT_VERSION = 2  # it adds how a prior's rows were chosen; a model without that is version 1
+_TYPES = {
+    "F64": "<f8",
+    "F32": "<f4",
+    "F16": "<f2",
+    "I64": "<i8",
+    "I32": "<i4",
+    "U8": "u1",
+    "BOOL": "?",
+}
+_SPREAD, _PRIOR, _ROWS = "posterior.spread.", "prior.mean.", "prior.rows"
+
+
+class _Randomness(Record):
+    prior_width: dict[str, float]
+    prior_data: str | None
+    prior_split: str | None = None
+    scaling: Scaling | None
+
+
+class _Header(Record):
+    format_version: int
+    architecture: Architecture
+    classes: tuple[str, ...] | None
+    symbols: tuple[str, ...] | None
+    lattice: Lattice | None
+    randomised: _Randomness | None
+
+
+def model_bytes(model: Net | RandomisedNet) -> bytes:
+    from safetensors.numpy import save
+
+    net = model if isinstance(model, Net) else model.mean
+    tensors, randomness = dict(net.weights), None
+    if isinstance(model, RandomisedNet):
+        prior = model.prior
+        tensors |= {_SPREAD + name: values for name, values in model.spread.items()}
+        tensors |= {_PRIOR + name: values for name, values in prior.mean.items()}
+        tensors |= {} if prior.rows is None else {_ROWS: prior.rows}
+        randomness = _Randomness(
+            prior_width=dict(prior.width),
+            prior_data=prior.data,
+            prior_split=prior.split,
+            scaling=model.scaling,
+        )
+    records_split = randomness is not None and randomness.prior_split is not None
+    header = _Header(
+        format_version=FORMAT_VERSION if records_split else 1,
+        architecture=net.architecture,
+        classes=net.classes,
+        symbols=net.symbols,
+        lattice=net.lattice,
+        randomised=randomness,
+    )
+    contiguous = {name: np.ascontiguousarray(values) for name, values in tensors.items()}
+    absent = None if records_split else {"randomised": {"prior_split"}}
+    return save(contiguous, {"seqcert": header.model_dump_json(exclude=absent)})
+
+
+def _tensors(source: Source) -> tuple[dict[str, Array], str | None]:
+    from safetensors import deserialize
+
+    tensors = {}
+    with reading(source.name, "Save it again with safetensors."):
+        data = source.read()
+        for name, item in deserialize(data):
+            if item["dtype"] == "BF16":  # the upper half of a float32
+                values = (np.frombuffer(item["data"], "<u2").astype("<u4") << 16).view("<f4")
+            elif item["dtype"] in _TYPES:
+                values = np.frombuffer(item["data"], _TYPES[item["dtype"]])
+            else:
+                raise InputError(
+                    f"{name} has the type {item['dtype']}. Save the weights as float32."
+                )
+            limits.WEIGHTS.check(values.size, name)
+            tensors[name] = values.reshape(item["shape"])
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+        return tensors, (header.get("__metadata__") or {}).get("seqcert")
+
+
+def read_model(source: Source, hints: Hints) -> Net | RandomisedNet:
+    tensors, metadata = _tensors(source)
+    if metadata is None:
+        return from_state_dict(tensors, hints, ordered=False)
+    header = parse_record(_Header, metadata, f"the model {source.name}", FORMAT_VERSION)
+
+    def take(prefix: str) -> dict[str, Array]:
+        return {
+            k.removeprefix(prefix): tensors.pop(k) for k in list(tensors) if k.startswith(prefix)
+        }
+
+    names = header.architecture, header.classes, header.symbols, header.lattice
+    if (randomness := header.randomised) is None:
+        return Net(tensors, *names)
+    spread, mean, rows = take(_SPREAD), take(_PRIOR), tensors.pop(_ROWS, None)
+    seen = None if rows is None else rows.ravel().astype(bool)
+    prior = Prior(mean, randomness.prior_width, seen, randomness.prior_data, randomness.prior_split)
+    return RandomisedNet(Net(tensors, *names), spread, prior, randomness.scaling)

@@ -1,0 +1,1 @@
+"""Tables, and what they hold: predictions, chains and automata."""

@@ -1,0 +1,38 @@
+"""An automaton from a table."""
+
+from seqcert._core.errors import InputError, listing
+from seqcert._core.files import PathLike
+from seqcert._core.labels import canonical
+from seqcert.automata.dfa import DFA
+from seqcert.io.tables.cells import header_key
+from seqcert.io.tables.table import read_table
+
+
+def read_dfa(path: PathLike) -> DFA:
+    """Read the columns state, initial, accepting (0 or 1, or a class number) and on_SYMBOL."""
+    table = read_table(path, ["state", "initial", "accepting"])
+
+    def names(column: str) -> list[str]:
+        labels = table.labels(column)
+        labels.check_complete()
+        return [canonical(labels.names[code]) for code in labels.codes]
+
+    index = {name: i for i, name in enumerate(names("state"))}
+    moves = [column for column in table.columns if header_key(column).startswith("on_")]
+    starts, classes = table.numbers("initial").nonzero()[0], table.numbers("accepting") * 1.0
+    if len(index) != table.rows or len(starts) != 1 or not moves:
+        raise InputError(
+            f"{table.name} needs one row for each state, exactly one of them initial, and a "
+            "column on_SYMBOL for each symbol."
+        )
+    if (classes % 1).any() or classes.min() < 0:
+        raise InputError(f"In {table.name}, 'accepting' must be 0 or 1, or a class number.")
+    targets = [names(column) for column in moves]
+    if unknown := sorted({name for column in targets for name in column} - set(index)):
+        raise InputError(f"{table.name} moves to states that have no row: {listing(unknown)}.")
+    return DFA(
+        start=int(starts[0]),
+        next=tuple(tuple(index[name] for name in row) for row in zip(*targets, strict=True)),
+        label=tuple(map(int, classes)),
+        symbols=tuple(column.strip()[3:] for column in moves),
+    )

@@ -1,0 +1,1 @@
+"""What is bounded. A file that lists a `Metric` in `METRICS` adds one."""

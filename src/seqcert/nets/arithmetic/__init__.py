@@ -1,0 +1,1 @@
+"""The arithmetics that enclose what a net can compute: intervals and affine forms."""

@@ -1,0 +1,101 @@
+"""Anything that maps inputs to classes. A `Net` is one whose weights can be read."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from seqcert._core.arrays import Array
+from seqcert._core.errors import InputError
+from seqcert._core.notices import Assumption, Notice, announce
+from seqcert._core.reading import ModelOptions
+from seqcert.nets.sequences import Sample, Sequences
+
+
+def per_class(scores: Array) -> Array:
+    """A single logit s stands for the two scores (0, s)."""
+    return np.column_stack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
+
+
+def margins_of(scores: Array, y: Array) -> Array:
+    """The true class's score minus the best other; -inf where the scores are not finite."""
+    scores = per_class(scores).astype(np.float64)
+    broken = ~np.isfinite(scores).all(axis=1)
+    scores[broken] = 0
+    rows = np.arange(len(y))
+    true = scores[rows, y]
+    scores[rows, y] = -np.inf
+    return np.where(broken, -np.inf, true - scores.max(axis=1))
+
+
+def errors_and_predictions(scores: Array, y: Array) -> tuple[Array, Array]:
+    """Which rows are wrong, and each row's best class. A tie is an error."""
+    return margins_of(scores, y) <= 0, per_class(scores).argmax(axis=1)
+
+
+def check_names(names: Sequence[str] | None, size: int, kind: str) -> None:
+    if names is not None and not len(names) == len(set(names)) == size:
+        raise InputError(f"The model needs {size} distinct {kind} names, not {len(set(names))}.")
+
+
+class Predictor(ABC):
+    """Hold-out bounds need no more than this; each `Method` says what else it needs."""
+
+    classes: tuple[str, ...] | None
+    warnings: tuple[Notice, ...]
+    assumptions: tuple[Assumption, ...] = ()  # that every certificate of this model rests on
+    options = ModelOptions()  # that it was loaded with
+    kind: ClassVar[Literal["fixed", "randomised"]] = "fixed"
+    # What a count of its errors assumes.
+    runtime: ClassVar[str] = (
+        "The deployed runtime is deterministic, and gives the same classes on these rows as "
+        "`seqcert predict`."
+    )
+
+    @abstractmethod
+    def sample(self, data: Sequences) -> Sample:
+        """The data in the form this model reads, checked against its shape."""
+
+    @abstractmethod
+    def run(self, sample: Sample, seed: int = 0) -> Array:
+        """Scores, one row for each row of the sample."""
+
+    @abstractmethod
+    def fingerprint(self) -> str: ...
+
+    @abstractmethod
+    def describe(self) -> str: ...
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.describe()}>"
+
+    def margins(self, sample: Sample, seed: int = 0) -> Array:
+        return margins_of(self.run(sample, seed), sample.labels)
+
+    def errors(self, sample: Sample, seed: int = 0) -> Array:
+        """Which rows are wrong. A tie is an error."""
+        return self.margins(sample, seed) <= 0
+
+    def _unlabelled(self, x: Any, lengths: Any) -> Sample:
+        return self.sample(Sequences.of(x, lengths=lengths).unlabelled())
+
+    def scores(self, x: Any, *, lengths: Any = None, seed: int = 0) -> Array:
+        """The outputs before any softmax or sigmoid. Only a randomised model uses `seed`."""
+        sample = self._unlabelled(x, lengths)
+        announce(sample.warnings)
+        return self.run(sample, seed)
+
+    def predict(self, x: Any, *, lengths: Any = None, seed: int = 0) -> Array:
+        """The class of each row: its name if the model has names, otherwise its number."""
+        sample = self._unlabelled(x, lengths)
+        announce(sample.warnings)
+        return self.decisions(sample, seed)
+
+    def decisions(self, sample: Sample, seed: int = 0) -> Array:
+        chosen = per_class(self.run(sample, seed)).argmax(axis=1)
+        if self.classes is None:
+            return chosen
+        whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in self.classes)
+        return np.array([int(name) for name in self.classes] if whole else self.classes)[chosen]

@@ -1,0 +1,1 @@
+"""Re-checks a saved certificate: from its terms, and from scratch if its inputs are given."""

@@ -1,1 +1,0 @@
-"""The simple recurrent net of Mitarchuk et al. (2024), and saturation of any recurrent net."""
