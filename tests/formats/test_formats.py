@@ -73,6 +73,44 @@ def test_false_certificates_of_version_1_open_and_fail_with_the_reason(name):
     assert not result and reason in " ".join(str(result).split())
 
 
+@pytest.mark.parametrize(
+    ("file", "threshold"),
+    [
+        ("version_1/saturation", 0.9),
+        ("version_1/saturation_at_0.9952", 0.9952),
+        ("certificate_v2_saturation", 0.9952),
+    ],
+)
+def test_saturation_certificates_say_what_they_bound_and_pass_from_scratch(file, threshold):
+    certificate = sc.Certificate.load(HERE / f"{file}.json")
+    net, words = HERE / "model_v1_saturated.safetensors", HERE / "words.npz"
+    result = sc.check(certificate, net, data=words)
+    assert result.passed and result.from_scratch, str(result)
+    assert ("threshold_found" in codes(result)) == file.endswith("0.9952")
+    assert certificate.metric == "unsaturated" and "Observed error" not in str(certificate)
+    assert "Observed error" not in sc.report.to_html(certificate)
+    if certificate.format_version == 1:
+        least = sc.saturation(sc.load(net), sc.read_sequences(words)).layers[0].least
+        assert sc.check(certificate, losses=least <= threshold)
+
+
+def test_an_error_of_version_1_cannot_be_called_saturation():
+    inputs = SOUND["sorted_labels"]()
+    estimand = sc.Certificate.load(HERE / "version_1/saturation.json").estimand
+    forged = sc.Certificate.load(HERE / "version_1/sorted_labels.json").amended(estimand=estimand)
+    assert "labels were given" in str(sc.check(forged, **inputs))
+
+
+def test_version_1_is_migrated_and_takes_no_later_key(tmp_path):
+    document = json.loads((HERE / "version_1/slow_labels.json").read_text())
+    opened = sc.Certificate.load(HERE / "version_1/slow_labels.json")
+    assert (opened.metric, opened.wording.label) == ("error", "Observed error")
+    assert json.loads(opened.to_json()) == document
+    (tmp_path / "c.json").write_text(json.dumps({**document, "metric": "loss"}))
+    with pytest.raises(sc.InputError, match="metric"):
+        sc.Certificate.load(tmp_path / "c.json")
+
+
 def test_version_1_may_not_claim_more_or_declare_otherwise():
     certificate, inputs = (
         sc.Certificate.load(HERE / "version_1/mixing_time.json"),

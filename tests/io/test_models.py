@@ -297,9 +297,9 @@ def test_taysir_outputs(name, cli):
         "predict",
         shared(f"taysir/{name}.safetensors"),
         words,
-        "`cell=",
+        "--cell",
         "tanh",
-        "`head_activation=",
+        "--head-activation",
         "none",
     )
     assert result.out.split() == shared(f"taysir/{name}.outputs.txt").read_text().split()

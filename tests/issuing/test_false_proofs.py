@@ -241,6 +241,11 @@ class TestGuards:
         )
         assert result.per_class[1].bound == 1
 
+    def test_a_rule_that_spends_more_than_its_part(self, monkeypatch):
+        monkeypatch.setattr("seqcert.inequalities.budget.Budget.spend", lambda _: 0.05)
+        with self.refused("spend more failure probability"):
+            sc.holdout(LOSSES, dependence=IID, side="two-sided")
+
     def test_more_units_than_rows(self, monkeypatch):
         groups = sc.Groups(ROWS // 10)
         groups.sizes = np.r_[groups.sizes, np.zeros(5000, int)]

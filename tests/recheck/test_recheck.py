@@ -167,6 +167,25 @@ def test_a_contradiction_cannot_be_removed_whole(version):
     )
 
 
+def test_a_metric_or_its_parameter_cannot_be_changed():
+    issued = sc.saturation(NET, X, threshold=0.999, dependence=IID).unsaturated_limit
+    assert "at most 0.999 in magnitude" in issued.estimand and sc.check(issued, NET, X, Y)
+    for change in (
+        {"evidence": {**issued.evidence, "metric_parameters": {"threshold": 0.5}}},
+        {"estimand": issued.estimand.replace("0.999", "0.9999")},
+        {"wording": issued.wording.model_copy(update={"label": "Observed error"})},
+    ):
+        assert not sc.check(issued.amended(**change), NET, X)
+    assert "It has no metric 'mae'" in str(sc.check(issued.amended(metric="mae")))
+
+
+def test_further_claims_may_not_spend_what_the_dependence_took():
+    inputs = {"y_true": np.arange(2000) % 2, "per_class": True, "against": LOSSES[::-1]}
+    issued, alone = (sc.holdout(LOSSES, **inputs, dependence=IID, candidates=n) for n in (2, 1))
+    for key in ("per_class", "against"):
+        assert "further claims spend" in str(sc.check(issued.amended(**{key: getattr(alone, key)})))
+
+
 def test_held_out_rows_cannot_be_called_training_rows():
     issued = sc.holdout(LOSSES, dependence=IID)
     forged = issued.amended(data="training", budget={issued.method: 0.05})

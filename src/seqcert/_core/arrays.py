@@ -39,12 +39,26 @@ def as_array(values: Any, name: str) -> Array:
         ) from error
 
 
+def name_of(column: Any) -> str | None:
+    """Of a data frame's column."""
+    name = getattr(column, "name", None)
+    return name if isinstance(name, str) and name else None
+
+
 def as_vector(values: Any, name: str) -> Array:
+    if isinstance(values, str):
+        raise InputError(
+            f"{name} must hold one value per row, not the text {values[:40]!r}. For a column of a "
+            "data frame, pass the column itself."
+        )
     array = as_array(values, name)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
-        raise InputError(f"{name} must hold one value per row, but its shape is {array.shape}.")
+        fix = " Pass one column of the data frame." if hasattr(values, "columns") else ""
+        raise InputError(
+            f"{name} must hold one value per row, but its shape is {array.shape}.{fix}"
+        )
     if not len(array):
         raise InputError(f"{name} is empty. Pass at least one row.")
     return array

@@ -27,11 +27,14 @@ class NotApplicable(_Refusal):
 class GuardFailed(NotApplicable):
     """A result broke a law that every sound one obeys, so no method may carry on from it."""
 
-    def __init__(self, what: str) -> None:
-        super().__init__(
-            f"A safety check failed, so there is no certificate: {what}. The model's numbers may "
-            "overflow or be lost to rounding; if not, please report this fault in seqcert."
-        )
+    _OURS = (
+        "The model's numbers may overflow or be lost to rounding; if not, please report this fault "
+        "in seqcert."
+    )
+
+    def __init__(self, what: str, advice: str = _OURS) -> None:
+        super().__init__(f"A safety check failed, so there is no certificate: {what}. {advice}")
+        self.what = what
 
 
 class SeqcertWarning(UserWarning):
@@ -92,7 +95,8 @@ def as_number(name: str, value: Any) -> float:
     if not isinstance(value, str | bytes | complex):
         with suppress(TypeError, ValueError, OverflowError, RuntimeError):
             return float(value)
-    raise InputError(f"{name} must be one number, not {value!r:.60}. Pass it without quotes.")
+    fix = " Pass it without quotes." if isinstance(value, str) else ""
+    raise InputError(f"{name} must be one number, not {value!r:.60}.{fix}")
 
 
 def check_number(name: str, value: Any, least: float = 0.0, most: float = math.inf) -> float:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from seqcert._core.errors import InputError, reading
 
 PathLike = str | os.PathLike[str]
-JsonObject = dict[str, Any]  # as a file holds it, before it is given a type
+Json = dict[str, object]  # as a file holds it: validate a value before using it
 R = TypeVar("R", bound="Record")
 
 
@@ -66,7 +66,7 @@ def parse_record(kind: type[R], text: str | bytes, what: str, newest: int) -> R:
     return validated(kind, parse_document(text, what, newest), what)
 
 
-def parse_document(text: str | bytes, what: str, newest: int) -> JsonObject:
+def parse_document(text: str | bytes, what: str, newest: int) -> Json:
     with reading(what, "It must be JSON as seqcert wrote it."):
         document: Any = json.loads(text)
     version = document.get("format_version") if isinstance(document, dict) else None
@@ -80,7 +80,7 @@ def parse_document(text: str | bytes, what: str, newest: int) -> JsonObject:
     return document
 
 
-def validated(kind: type[R], document: JsonObject, what: str) -> R:
+def validated(kind: type[R], document: Json, what: str) -> R:
     try:
         return kind.model_validate(document)
     except ValidationError as error:

@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from seqcert._core import limits
-from seqcert._core.arrays import CHUNK, Array, as_vector
+from seqcert._core.arrays import CHUNK, Array, as_vector, name_of
 from seqcert._core.errors import InputError, check_choice, listing
 
 Spelling = Literal["auto", "exact", "loose"]
@@ -97,8 +97,7 @@ class Labels:
         if isinstance(values, Labels):
             return values
         names, codes = _factorise(as_vector(values, source))
-        name = getattr(values, "name", None)
-        return cls(tuple(names), codes, source, name if isinstance(name, str) and name else None)
+        return cls(tuple(names), codes, source, name_of(values))
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -39,16 +39,22 @@ def _loaded(file: ModelFile, options: Options) -> Predictor:
     return load(file.path, **{k: v for layer in layers for k, v in layer.items() if v is not None})
 
 
+def _columns(options: Options, spec: DependenceSpec, time: Any, layout: str | None) -> Columns:
+    """As the certificate stores them, under what the caller names."""
+    if time is not None and not isinstance(time, str):
+        raise InputError("With a file as `data=`, `time=` takes the name of its column.")
+    stored = options.columns or Columns(window=spec.window, time=options.time)
+    given = {"groups": spec.groups, "state": spec.state, "time": time, "time_format": layout}
+    named: Any = {role: name for role, name in given.items() if name is not None}
+    return replace(stored, **named)
+
+
 def _read(
-    path: PathLike, options: Options, spec: DependenceSpec, model: Predictor | None, labelled: bool
+    path: PathLike, columns: Columns, model: Predictor | None, labelled: bool
 ) -> Losses | Sequences:
     from seqcert.io.datasets.sequences import read_dataset
     from seqcert.io.tables.predictions import read_losses
 
-    columns = options.columns or Columns(window=spec.window)
-    columns = replace(
-        columns, groups=spec.groups or columns.groups, state=spec.state or columns.state
-    )
     if model is None:
         return read_losses(path, columns)
     return read_dataset(path, columns, None if labelled else model)
@@ -93,6 +99,7 @@ def check(
     y_pred: Any = None,
     against: Any = None,
     time: Any = None,
+    time_format: str | None = None,
     data: PathLike | None = None,
     dependence: Declaration = None,
     method: Method | None = None,
@@ -100,9 +107,10 @@ def check(
     """Recompute a certificate. Give the inputs of `certify` or `holdout` to start from scratch.
 
     That also derives its assumptions, their status, its warnings and its class names again.
-    `data`, and a `model` that is a path, are read as the certificate says they were. The
-    `dependence` must be given again unless a `DependenceSpec` can say it, and a kernel always. A
-    certificate that rests on an outside `method` needs that too: no code is taken from a file.
+    `data`, and a `model` that is a path, are read as the certificate says they were, or sorted by
+    the column `time`. The `dependence` must be given again unless a `DependenceSpec` can say it,
+    and a kernel always. A certificate that rests on an outside `method` needs that too: no code is
+    taken from a file.
     """
     if not isinstance(certificate, Certificate):
         raise InputError("Pass a Certificate. Read a saved one with Certificate.load(path).")
@@ -126,23 +134,22 @@ def check(
     if review.holds and (x is not None or arrays or data is not None):
         declaration, evidence = _declaration(dependence, contents), contents.evidence
         if data is not None:
-            labelled = metric_of(certificate, contents).needs_labels
-            rows = _read(
-                data, contents.options, _spec(dependence, contents.options), model, labelled
-            )
+            spec = _spec(dependence, contents.options)
+            columns = _columns(contents.options, spec, time, time_format)
+            rows = _read(data, columns, model, metric_of(certificate, contents).needs_labels)
         elif x is not None:
             rows = Sequences.of(x, y, lengths)
         else:
             spelling = evidence.spelling if isinstance(evidence, HoldoutEvidence) else "auto"
             spelling = "auto" if isinstance(losses, Losses) else spelling
             rows = held_out_rows(losses, y_true, y_pred, against, spelling)
-            rows, declaration = in_time_order(rows, declaration, time)
+            rows, declaration = in_time_order(rows, declaration, time, time_format)
     elif review.holds and dependence not in (None, DependenceSpec()):
         notices.append(Notice.unused("The dependence", "it is checked only with the data"))
     review.add(Inputs(model, rows, declaration, method and method_from(method)))
     for name, value, used in (
         ("lengths", lengths, x is not None),
-        ("time", time, arrays),
+        ("`time=`", time, arrays or data is not None),
         ("method", method, certificate.outside and rows is not None),
     ):
         if value is not None and not used and review.holds:

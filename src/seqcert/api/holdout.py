@@ -42,6 +42,7 @@ def holdout(
     y_true: Any = None,
     y_pred: Any = None,
     time: Any = None,
+    time_format: str | None = None,
     dependence: Declaration = None,
     confidence: float = 0.95,
     side: Literal["upper", "lower", "two-sided"] = "upper",
@@ -54,7 +55,9 @@ def holdout(
     """Bound a model's long-run error from its held-out losses or predictions.
 
     `losses` may also be what `read_predictions` gives. The rows are in time order, or are sorted
-    by the values in `time`. With no `dependence` the result is an estimate; with one, it is proved.
+    by the values in `time`, whose `time_format` settles ambiguous dates. With no `dependence` the
+    result is an estimate; with one, it is proved.
+
     `per_class` adds limits that hold for all classes at once. `against` adds a limit on the
     difference from a second model, given as predictions or as losses like the first. `max_risk`
     adds what it would take to reach that target. `candidates` is the number of models tried on
@@ -78,7 +81,7 @@ def holdout(
             "`markov_order=`. Add one, or drop it: the estimate sees overlap in the losses."
         )
     data = held_out_rows(losses, y_true, y_pred, against, spelling)
-    data, declaration = in_time_order(data, with_files_read(dependence), time)
+    data, declaration = in_time_order(data, with_files_read(dependence), time, time_format)
     if data.columns is not None:
         data = replace(data, columns=replace(data.columns, per_class=request.per_class))
     return Holdout.of_losses(mean_loss(data), data, declaration, request).certificate()

@@ -4,8 +4,7 @@ import os
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
+from seqcert._core.arrays import name_of
 from seqcert._core.errors import InputError
 from seqcert.dependence.kinds import Dependence
 from seqcert.dependence.spec import DependenceSpec
@@ -26,24 +25,28 @@ def held_out_rows(losses: Any, y_true: Any, y_pred: Any, against: Any, spelling:
     return losses
 
 
-def in_time_order(data: Losses, declaration: Declaration, time: Any) -> tuple[Losses, Declaration]:
+def in_time_order(
+    data: Losses, declaration: Declaration, time: Any, time_format: str | None
+) -> tuple[Losses, Declaration]:
     """Sorted as a table with that column would be, the declaration's groups with them."""
-    if time is None:
+    if time is None and time_format is None:
         return data, declaration
+    if data.columns is not None:
+        raise InputError("These rows were read already. Give read_predictions their `time=`.")
+    if time is None:
+        raise InputError("`time_format=` goes with `time=`. Add that, or drop it.")
     # Only here: polars is slow to import.
     from seqcert.io.tables.ordering import time_order
     from seqcert.io.tables.table import from_times
 
-    if data.columns is not None:
-        raise InputError("These rows were read already. Give read_predictions their `time=`.")
     table, series = from_times(time), getattr(declaration, "series", None)
     if table.rows != len(data) or (series is not None and len(series) != len(data)):
         raise InputError(
-            f"Give one time, and one id of a group, for each of the {len(data):,} rows."
+            f"Give one time, and one group id if any, for each of the {len(data):,} rows."
         )
-    order, notices = time_order(table, "time", None, series)
-    data = replace(data, warnings=(*notices, *data.warnings))
-    if isinstance(order, slice) or (np.diff(order) > 0).all():
+    order, notices = time_order(table, "time", time_format, series)
+    data = replace(data, warnings=(*notices, *data.warnings), time=name_of(time))
+    if isinstance(order, slice):
         return data, declaration
     if isinstance(declaration, Dependence):
         declaration = declaration.reordered(order)

@@ -13,6 +13,11 @@ class Wording(Record):
     noun: str  # as in "the long-run error"
     plural: str  # as in "the errors come in bursts"
     unit: str = "rows"
+    higher_is_better: bool = False
+
+    @property
+    def too_good(self) -> str:
+        return "too high" if self.higher_is_better else "too low"
 
 
 @dataclass(frozen=True)

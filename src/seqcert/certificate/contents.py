@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from seqcert._core.files import JsonObject
+from seqcert._core.files import Json
 from seqcert.certificate import version_1
 from seqcert.certificate.claims import Claim
 from seqcert.certificate.evidence import Evidence, HoldoutEvidence, Options, TrainingEvidence
@@ -11,7 +11,7 @@ from seqcert.certificate.version_1 import Statement
 from seqcert.inequalities.rules import Rule, rule_adapter
 
 
-def rule_of(terms: JsonObject) -> Rule | None:
+def rule_of(terms: Json) -> Rule | None:
     return rule_adapter().validate_python(terms) if terms else None
 
 
@@ -20,7 +20,7 @@ def _claim(stored: Stored | Statement, name: str = "") -> Claim:
     return Claim(stored.n, stored.empirical, stored.bound, stored.lower, *rules, name)
 
 
-def _fields(claim: Claim) -> JsonObject:
+def _fields(claim: Claim) -> Json:
     upper, lower = claim.upper_rule, claim.lower_rule
     return {
         "n": claim.n,
@@ -33,7 +33,7 @@ def _fields(claim: Claim) -> JsonObject:
 
 
 def _statement(claim: Claim) -> Statement:
-    return Statement(name=claim.name, **_fields(claim))
+    return Statement.model_validate({"name": claim.name, **_fields(claim)})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +57,7 @@ class Contents:
             options=version_1.migrated_options(options) if stored.format_version == 1 else options,
         )
 
-    def stored_fields(self) -> JsonObject:
+    def stored_fields(self) -> Json:
         return {
             **_fields(self.main),
             "data": "holdout" if isinstance(self.evidence, HoldoutEvidence) else "training",

@@ -3,7 +3,7 @@
 import html
 from typing import Any
 
-from seqcert._core.errors import check_fraction
+from seqcert._core.errors import InputError, check_fraction
 from seqcert._core.files import PathLike, existing, parse_document, validated, write_atomically
 from seqcert.certificate.stored import FORMAT_VERSION, Stored
 from seqcert.certificate.text import describe
@@ -32,6 +32,8 @@ class Certificate(Stored):
 
     def meets(self, max_risk: float) -> bool:
         """Whether the bound is at most `max_risk`, and no assumption is contradicted."""
+        if self.wording.higher_is_better:
+            raise InputError(f"`max_risk=` is for a risk, but more {self.wording.noun} is better.")
         within = self.bound <= check_fraction("`max_risk=`", max_risk)
         return within and self.standing != "contradicted"
 
@@ -53,7 +55,8 @@ class Certificate(Stored):
     def __repr__(self) -> str:
         basis = "contradicted" if self.standing != self.basis else f"basis={self.basis}"
         method = f"{self.method} (outside code)" if self.outside else self.method
-        return f"<Certificate bound={self.bound!r} {basis} method={method}>"
+        limit = f"bound={self.bound!r}" if self.terms else f"lower={self.lower!r}"
+        return f"<Certificate {limit} {basis} method={method}>"
 
     def _repr_html_(self) -> str:
         claim, _, rest = describe(self).partition("\n\n")

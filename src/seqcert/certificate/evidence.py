@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
 
-from seqcert._core.files import JsonObject, Record
+from seqcert._core.files import Json, Record
 from seqcert._core.labels import Spelling
 from seqcert._core.reading import Columns, ModelOptions
 from seqcert.dependence.spec import DependenceSpec
@@ -45,7 +45,7 @@ class TrainingEvidence(_Evidence):
     own_layouts: bool = False  # each of several methods paid for its layout out of its share
     draws: Count
     seed: Seed
-    method: JsonObject  # what the search found, of the method's `evidence_type`
+    method: Json  # what the search found, of the method's `evidence_type`
 
 
 Evidence = HoldoutEvidence | TrainingEvidence
@@ -56,4 +56,5 @@ class Options(Record):
 
     model: ModelOptions | None = None
     columns: Columns | None = None  # None if the data came as arrays
+    time: str | None = None  # for arrays, the name of the times that sorted them
     dependence: DependenceSpec | None = None  # None if plain values cannot say it

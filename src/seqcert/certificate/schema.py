@@ -2,14 +2,14 @@
 
 from pydantic import TypeAdapter
 
-from seqcert._core.files import JsonObject
+from seqcert._core.files import Json
 from seqcert.certificate.document import Certificate
 from seqcert.certificate.evidence import Evidence, Options
 from seqcert.certificate.stored import FORMAT_VERSION
 from seqcert.inequalities.rules import rule_adapter
 
 
-def certificate_schema() -> JsonObject:
+def certificate_schema() -> Json:
     """With the terms, the evidence and the options spelled out."""
     schema = Certificate.model_json_schema()
     definitions = schema["$defs"]

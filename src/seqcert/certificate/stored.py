@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import model_validator
 
-from seqcert._core.files import JsonObject
+from seqcert._core.files import Json
 from seqcert.certificate import version_1
 from seqcert.certificate.claims import Wording
 from seqcert.certificate.version_1 import DiagnosticsVersion1, Version1
@@ -48,7 +48,7 @@ class Stored(Version1):
         """Whether the bound rests on a `Method` from outside seqcert."""
         return any(item.code == OUTSIDE_METHOD for item in self.assumptions)
 
-    def _as_written(self, exclude_defaults: bool = False) -> JsonObject:
+    def _as_written(self, exclude_defaults: bool = False) -> Json:
         keys: Any = None
         if self.format_version == 1:
             keys = dict.fromkeys(Version1.model_fields, True)

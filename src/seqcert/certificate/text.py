@@ -42,7 +42,8 @@ def claim(certificate: Stored) -> str:
 
 
 def standing(certificate: Stored) -> str:
-    text = f"{STANDING[certificate.standing]} {PREDICTOR[certificate.predictor]}"
+    opening = STANDING[certificate.standing].replace("too low", certificate.wording.too_good)
+    text = f"{opening} {PREDICTOR[certificate.predictor]}"
     return f"{text} {OUTSIDE}" if certificate.outside else text
 
 

@@ -4,9 +4,9 @@ A digest covers the JSON as it was written, so this stays untyped where that rel
 """
 
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
-from seqcert._core.files import JsonObject, Record
+from seqcert._core.files import Record
 from seqcert._core.notices import Assumption, Notice
 from seqcert.certificate.claims import Wording
 from seqcert.certificate.evidence import Options
@@ -30,9 +30,9 @@ class Statement(Record):
     n: int
     empirical: float
     bound: float
-    terms: JsonObject = {}
+    terms: dict[str, Any] = {}
     lower: float | None = None
-    lower_terms: JsonObject = {}
+    lower_terms: dict[str, Any] = {}
 
 
 class Plan(Record):
@@ -73,16 +73,16 @@ class Version1(Record):
     estimand: str
     assumptions: tuple[Assumption, ...]
     warnings: tuple[Notice, ...]
-    terms: JsonObject
+    terms: dict[str, Any]
     budget: dict[str, float]
     hashes: dict[str, str]
     lower: float | None = None
-    lower_terms: JsonObject = {}
+    lower_terms: dict[str, Any] = {}
     per_class: tuple[Statement, ...] = ()
     against: Statement | None = None
     published: tuple[PublishedValue, ...] = ()
-    evidence: JsonObject = {}
-    options: JsonObject = {}
+    evidence: dict[str, Any] = {}
+    options: dict[str, Any] = {}
     diagnostics: DiagnosticsVersion1 = DiagnosticsVersion1()
     digest: str = ""
 

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from seqcert.cli import options as o
+from seqcert.cli.wording import with_flags
 
 
 def command(
@@ -12,6 +13,8 @@ def command(
     *,
     model: Annotated[Path | None, o.option("Also check the model.", metavar="FILE")] = None,
     data: Annotated[str | None, o.option("Recompute from these data.", metavar="FILE")] = None,
+    time: o.Time = None,
+    time_format: o.TimeFormat = None,
     hints: o.ModelFlags,
     declared: o.DependenceFlags,
     work: o.WorkFlags,
@@ -32,13 +35,15 @@ def command(
             Certificate.load(file),
             model and ModelFile(model, inputs.model_options(hints)),
             data=data,
+            time=time,
+            time_format=time_format,
             dependence=DependenceSpec(**asdict(declared)),
         )
     notices = list(result.warnings)
     if model is None and hints != o.ModelFlags():
         notices.append(Notice.unused("A model's flag", "there is no --model"))
     document = {"passed": result.passed, **vars(result), "warnings": console.listed(notices)}
-    console.show(document, str(result), as_json, None)
+    console.show(document, with_flags(str(result)), as_json, None)
     console.warn(notices)
     if not result:
         raise typer.Exit(1)

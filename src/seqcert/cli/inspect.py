@@ -1,4 +1,5 @@
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -45,22 +46,26 @@ def command(
     confidence: o.Confidence = 0.95,
     work: o.WorkFlags,
     plot: o.Plot = None,
+    saved: Annotated[
+        Path | None, o.option("Save the limit on saturation.", "--certificate", metavar="FILE")
+    ] = None,
     as_json: o.Json = False,
     output: o.Output = None,
 ) -> None:
     """Show a model's architecture, norms and saturation, and which bounds apply."""
-    from seqcert import InputError, inspect, report, saturation
+    from seqcert import InputError, NotApplicable, inspect, report, saturation
     from seqcert.cli import console, inputs
     from seqcert.nets.net import as_net
     from seqcert.report import figures
 
-    console.check_request([output, plot], [model, file], confidence)
+    console.check_request([output, plot, saved], [model, file, declared.kernel], confidence)
     loaded = inputs.load_model(model, hints)
     found, notices = inspect(loaded), loaded.warnings
     measurable = found.recurrent and loaded.kind == "fixed"
-    if plot and figures.figure_kind(plot) and not (file and measurable):
+    if (saved or (plot and figures.figure_kind(plot))) and not (file and measurable):
         raise InputError(
-            "--plot draws saturation, which needs DATA and a deterministic recurrent net."
+            "--plot and --certificate are of saturation, which needs DATA and a deterministic "
+            "recurrent net."
         )
     result, text = asdict(found), str(found)
     if file is not None and measurable:
@@ -76,6 +81,10 @@ def command(
                 confidence=confidence,
                 jobs=jobs,
             )
+        if saved and measured.unsaturated_limit is None:
+            raise NotApplicable("So few sequences give no estimate. Add some, or declare --iid.")
+        if saved and measured.unsaturated_limit is not None:
+            measured.unsaturated_limit.save(saved)
         result |= {"regime": measured.regime, "explanation": measured.explanation}
         result["saturation"], notices = _saturation_json(measured), measured.warnings
         text = "\n\n".join([found.weights_text(), str(measured), found.methods_text()])

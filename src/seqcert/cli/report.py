@@ -10,10 +10,12 @@ def command(
     output: Annotated[Path, o.option("The page to write.", "-o", "--output", metavar="FILE.html")],
 ) -> None:
     """Write a self-contained HTML page for a certificate."""
-    from seqcert import Certificate, report
+    from seqcert import Certificate
     from seqcert._core.files import write_atomically
     from seqcert.cli import console
+    from seqcert.cli.wording import with_flags
+    from seqcert.report.page import page
 
     console.check_request([output], [file])
-    write_atomically(output, report.to_html(Certificate.load(file)))
+    write_atomically(output, page(Certificate.load(file), with_flags))
     console.note(f"Wrote {output}.")

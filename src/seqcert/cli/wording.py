@@ -12,6 +12,8 @@ _FLAGS = {
 
 
 def flag(parameter: str, value: str = "") -> str:
+    if (parameter, value) == ("dependence", "Groups(ids)"):
+        return "--groups"
     if parameter in _FLAGS:
         return _FLAGS[parameter]
     plain = value[1:-1] if value[:1] in ("'", '"') else value

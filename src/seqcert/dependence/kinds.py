@@ -34,6 +34,10 @@ class Dependence:
         """The same declaration, for the rows in that order."""
         return self
 
+    def follows(self, groups: Labels | None, states: Labels | None) -> bool:
+        """Whether all that it holds row by row is these columns, and so is in their order."""
+        return True
+
 
 @dataclass(frozen=True, eq=False)
 class Mixing(Dependence, Generic[Source]):
@@ -73,12 +77,16 @@ class Mixing(Dependence, Generic[Source]):
         )
 
     def reordered(self, order: Array) -> "Mixing[Source]":
-        if self.profile.fits:  # to rows out of order, it would look far too forgetful
+        if self.profile.paths():  # fitted to rows out of order, it would look too forgetful
             raise InputError(
                 "`time=` would reorder the rows after a chain was fitted. Sort them first, or let "
                 "the fit follow the sorting with DependenceSpec(markov_order=...)."
             )
         return self
+
+    def follows(self, groups: Labels | None, states: Labels | None) -> bool:
+        paths = self.profile.paths()
+        return all(states and np.array_equal(path, states.merged().codes) for path in paths)
 
     def operator_norm(self, lag: int = 1) -> float:
         """An upper bound on lambda at that lag (for a fitted chain, with 95% confidence)."""
@@ -170,6 +178,12 @@ class Groups(Dependence):
 
     def reordered(self, order: Array) -> "Groups":
         return Groups(self.series.take(order), weighting=self.weighting, size_cap=self.size_cap)
+
+    def follows(self, groups: Labels | None, states: Labels | None) -> bool:
+        if groups is None:
+            return False
+        read = Groups(groups)
+        return np.array_equal(read.codes, self.codes) or read.fingerprint() == self.fingerprint()
 
     def check_rows(self, rows: int) -> None:
         if rows != len(self.codes):

@@ -59,6 +59,14 @@ class Profile:
         """Whether it was fitted to a sequence whose states give exactly these values."""
         return False
 
+    def paths(self) -> list[Array]:
+        """The trajectories that it was fitted to, as codes."""
+        return []
+
+    def window(self) -> tuple[int, int] | None:
+        """The steps that a row reads and those between rows, if rows are declared as windows."""
+        return None
+
 
 class Memoryless(Profile):
     def operator_norm(self, lag: int) -> float:
@@ -112,3 +120,10 @@ class Windowed(Profile):
 
     def with_points(self, points: Profile) -> Profile:
         return replace(self, points=self.points.with_points(points))
+
+    def paths(self) -> list[Array]:
+        return self.points.paths()
+
+    def window(self) -> tuple[int, int]:
+        width, stride = self.points.window() or (1, 1)
+        return width + (self.width - 1) * stride, stride * self.stride

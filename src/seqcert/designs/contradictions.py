@@ -11,6 +11,7 @@ from scipy import special
 from seqcert._core.arrays import CHUNK, Array
 from seqcert._core.labels import count_codes
 from seqcert._core.notices import Notice
+from seqcert.certificate.claims import Wording
 from seqcert.dependence.profiles import Profile
 from seqcert.dependence.stream import FEWEST_ROWS, SLOW, WAVES, Stream, changes
 from seqcert.designs.mixing_costs import efficiency, spectral_lags
@@ -18,6 +19,9 @@ from seqcert.designs.mixing_costs import efficiency, spectral_lags
 _LEVEL = 0.001
 _TESTED_CLASSES = 4
 _TESTED_ROWS = 1 << 22  # of labels; enough to show a memory of 100,000 rows
+_ADVICE = (
+    "Declare slower mixing or larger groups or, on held-out data, declare nothing for an estimate."
+)
 _SORTED = Notice(
     code="class_blocks",
     message="Each class forms one block, so the rows were sorted or depend on each other. Sorting "
@@ -119,17 +123,23 @@ class Contradiction:
 
     columns: tuple[str, ...] = ()
     finding: str = ""
-    hint: str = ""
+    advice: str = _ADVICE
     warnings: tuple[Notice, ...] = ()  # if there are no such columns
 
-    def notice(self, errors: str) -> Notice:
-        names = (errors if name == "errors" else name for name in self.columns)
+    def notice(self, words: Wording) -> Notice:
+        names = (words.plural if name == "errors" else name for name in self.columns)
         message = (
             f"The {' and the '.join(names)} {self.finding}. The bound rests on that declaration "
-            "and may be too low. Declare slower mixing or larger groups or, on held-out data, "
-            f"declare nothing for an estimate.{self.hint}"
+            f"and may be {words.too_good}. {self.advice}"
         )
         return Notice(code="dependence_contradicted", message=message)
+
+
+def overlapping(steps: int) -> Contradiction:
+    finding = (
+        f"were read as windows of {steps} steps, one step apart, and so overlap more than declared"
+    )
+    return Contradiction(("rows",), finding, f"Declare that with .windowed({steps}).")
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,7 +185,10 @@ class Rows:
         else:
             tested = self._in_time
         found = tuple(dict.fromkeys(series.name for series in tested if clusters(series)))
-        hint = " If they are independent but were reordered, say fold by fold, restore their order."
+        hint = (
+            f"{_ADVICE} If they are independent but were reordered, say fold by fold, restore "
+            "their order."
+        )
         for codes in self._columns.values():
             if found and _one_block_each(codes):
                 still = "errors" in found and clusters(_within_classes(self.errors.losses, codes))

@@ -55,6 +55,7 @@ class Design(ABC, Generic[Declared]):
     independent_rows: ClassVar[bool] = False
     offers_theorems: ClassVar[bool] = False  # whether Theorems R and M differ under it
     split: str = PREFIX
+    row_steps: int = 1  # above 1 if a reader cut the rows as overlapping windows
 
     def __init__(self, dependence: Declared, rows: int) -> None:
         self.dependence, self.rows = dependence, rows
@@ -97,17 +98,23 @@ class Design(ABC, Generic[Declared]):
         """To recompute a certificate of that format, where its limits differed."""
         return self
 
+    def overlap(self) -> Contradiction:
+        """What it means for the declaration that the rows overlap. Usually nothing."""
+        return Contradiction()
+
     def examine(self, rows: Rows, words: Wording) -> Examined:
-        found, listed = self.contradiction(rows), self.dependence.assumptions
+        overlap = self.overlap() if self.row_steps > 1 else Contradiction()
+        found = overlap if overlap.columns else self.contradiction(rows)
+        listed, warnings = self.dependence.assumptions, (*self.warnings, *overlap.warnings)
         if not found.columns:
-            return Examined(listed, (*self.warnings, *found.warnings))
+            return Examined(listed, (*warnings, *found.warnings))
         marked = tuple(
             item.model_copy(update={"status": "contradicted"})
             if item.code == "dependence"
             else item
             for item in listed
         )
-        return Examined(marked, (*self.warnings, found.notice(words.plural)), found.columns)
+        return Examined(marked, (*warnings, found.notice(words)), found.columns)
 
     def doubts(self, values: Stream, words: Wording, budget: Budget) -> list[Notice]:
         """Warnings about a hold-out limit on these values."""

@@ -6,7 +6,13 @@ from seqcert._core.arrays import Array
 from seqcert.certificate.claims import Wording
 from seqcert.dependence.kinds import Independent
 from seqcert.dependence.stream import Stream
-from seqcert.designs.contradictions import Contradiction, Rows, Series, neighbours_agree
+from seqcert.designs.contradictions import (
+    Contradiction,
+    Rows,
+    Series,
+    neighbours_agree,
+    overlapping,
+)
 from seqcert.designs.design import SINGLE_ROWS, Design
 from seqcert.inequalities.budget import Budget
 from seqcert.inequalities.layout import Layout
@@ -54,6 +60,9 @@ class IndependentDesign(Design[Independent]):
     def contradiction(self, rows: Rows) -> Contradiction:
         finding = "cluster in time, which those of independent rows would not"
         return rows.clustering(_clusters, finding)
+
+    def overlap(self) -> Contradiction:
+        return overlapping(self.row_steps)
 
     def _layout(self, budget: Budget, seen: Array | None, prior_nats: float) -> Layout:
         if seen is None:

@@ -7,12 +7,13 @@ from typing import Any
 
 from seqcert._core.arrays import Array
 from seqcert._core.errors import NotApplicable
+from seqcert._core.notices import Notice
 from seqcert.certificate.claims import Wording
 from seqcert.certificate.evidence import DependenceRecord
 from seqcert.dependence.kinds import Mixing
 from seqcert.dependence.profiles import Profile
 from seqcert.designs import mixing_costs as costs
-from seqcert.designs.contradictions import Contradiction, Rows
+from seqcert.designs.contradictions import Contradiction, Rows, overlapping
 from seqcert.designs.design import ROW_ORDER, Design
 from seqcert.designs.mixing_limits import CouplingLimiter, SpectralLimiter
 from seqcert.inequalities.budget import Budget
@@ -85,6 +86,18 @@ class MixingDesign(Design[Mixing[Any]]):
         if found and rows.losses_alone and errors.variance and profile.is_chain_of(errors.losses):
             found = tuple(name for name in found if name == "errors")
         return Contradiction(found, "come and go more slowly than the declared mixing allows")
+
+    def overlap(self) -> Contradiction:
+        if (window := self.dependence.profile.window()) is not None:
+            width, stride = window
+            fits = stride == 1 and width >= self.row_steps
+            return Contradiction() if fits else overlapping(self.row_steps)
+        message = (
+            f"The rows were read as windows of {self.row_steps} steps, and the declaration is "
+            "taken to be about those rows. If it is about the steps, the bound is too low: declare "
+            f"it with .windowed({self.row_steps})."
+        )
+        return Contradiction(warnings=(Notice(code="window_not_declared", message=message),))
 
     def with_mixing_time(self, steps: int) -> Mixing[None]:
         """The windows and the start stay."""

@@ -25,6 +25,7 @@ from seqcert.markov.trajectories import TrajectoryFit, fit_trajectories
 from seqcert.nets.sequences import Sequences
 
 Declaration = Dependence | DependenceSpec | None
+REORDERED = "rows_reordered"
 
 
 @cache
@@ -41,13 +42,14 @@ class Table:
     groups: Labels | None = None
     states: Labels | None = None  # one for each step, also when the rows are windows
     window: int | None = None  # the steps in a row, if a reader cut them
+    reordered: bool = False  # a reader sorted them, so they are not in the file's order
     own_states: Callable[[], Labels] | None = None  # what the rows themselves can be fitted as
 
     @classmethod
     def of(cls, data: Sequences, own_states: Callable[[], Labels] | None = None) -> "Table":
         """A fit on training data must describe the rows. On held-out data the losses are enough."""
         own_states = own_states or partial(_distinct_rows, data)
-        return cls(len(data), data.groups, data.states, data.window, own_states)
+        return cls(len(data), data.groups, data.states, data.window, data.reordered, own_states)
 
 
 def _distinct_rows(data: Sequences) -> Labels:
@@ -66,8 +68,8 @@ def _distinct_rows(data: Sequences) -> Labels:
 def _column(column: Labels | None, parameter: str, name: str) -> Labels:
     if column is None or column.name != name:
         raise InputError(
-            f"The dependence names the column {name!r}, but the data were not read with "
-            f"`{parameter}={name!r}`. Read them so, or give the dependence with its values."
+            f"The dependence names the column {name!r}, which these data do not have. With arrays, "
+            f"give the dependence with its values; read a file with `{parameter}={name!r}`."
         )
     return column
 
@@ -83,15 +85,19 @@ def _fitted(spec: DependenceSpec, order: int, table: Table) -> Dependence:
     return limits_only(fit, not spec.any_start)
 
 
-def _resolved(spec: DependenceSpec, table: Table) -> Dependence:
-    kind, window = spec.kind(), spec.window or 1
-    if kind is None:
-        return Undeclared()
-    if table.window not in (None, window):
+def _require_window(spec: DependenceSpec, table: Table) -> None:
+    if table.window not in (None, spec.window or 1):
         raise InputError(
             f"The data were read with `window={table.window}`, so each row spans that many steps. "
             "Declare the same window."
         )
+
+
+def _resolved(spec: DependenceSpec, table: Table) -> Dependence:
+    kind, window = spec.kind(), spec.window or 1
+    if kind is None:
+        return Undeclared()
+    _require_window(spec, table)
     if spec.iid:
         return Independent() if window == 1 else Independent().windowed(window)
     if spec.groups is not None:
@@ -131,17 +137,43 @@ def _design(dependence: object, rows: int) -> Design[Any]:
     )
 
 
+def _misalignment(dependence: Dependence, table: Table) -> tuple[Notice, ...]:
+    """A declaration that was made apart from the reading may not fit the rows as they were read."""
+    if dependence.follows(table.groups, table.states):
+        return ()
+    if table.groups is not None and dependence.series is not None:
+        raise InputError(
+            "The declared groups are not those of the rows as they were read, which may have been "
+            "sorted. Declare Groups(data.groups)."
+        )
+    message = (
+        "Reading sorted the rows by time, so groups or a trajectory in the file's order no longer "
+        "match them. Read that column too, with `groups=` or `state=`, and declare it from there."
+    )
+    return (Notice(code=REORDERED, message=message),) if table.reordered else ()
+
+
 def design_for(declaration: Declaration, table: Table | int) -> Design[Any]:
     """`table` may be just the number of rows."""
     table = table if isinstance(table, Table) else Table(table)
     spec = DependenceSpec() if declaration is None else declaration
     if isinstance(spec, DependenceSpec):
         design = _design(_resolved(spec, table), table.rows)
-        design.spec, design.warnings = spec, (*_unused_window(spec, table), *design.warnings)
-        return design
-    design = _design(declaration, table.rows)
-    if design.spec is not None and table.window not in (None, design.spec.window or 1):
-        design.spec = None  # it speaks of the rows, where a spec would speak of their steps
+        design.spec, notices = spec, _unused_window(spec, table)
+    else:
+        design = _design(declaration, table.rows)
+        notices = _misalignment(design.dependence, table)
+        if design.spec is not None and design.spec.kernel is not None:
+            _require_window(design.spec, table)
+        if design.spec is not None and table.window not in (None, design.spec.window or 1):
+            design.spec = None  # it speaks of the rows, where a spec would speak of their steps
+    if table.groups is not None and design.dependence.series is None:
+        # Sorted group by group, series that fail together would look like one that forgets fast.
+        raise InputError(
+            "The data were read with `groups=`, but the dependence is not that of groups. Declare "
+            "them, or read the data without."
+        )
+    design.warnings, design.row_steps = (*notices, *design.warnings), table.window or 1
     return design
 
 

@@ -87,11 +87,13 @@ class UndeclaredDesign(Design[Undeclared]):
         return f"the long-run {noun}"
 
     def conditions(self, words: Wording) -> dict[str, str]:
+        most = f"up to 3L/{self.rows:,}"
+        effect = f"take {most} from" if words.higher_is_better else f"add {most} to"
         return {
             "stationary": "The stream's behaviour does not change, and it forgets its past.",
             "unseen_failures": "The stream contains the model's failures. A failure mode rarer "
             "than about 3 per stream of this length may be absent; one that lasts L rows would "
-            f"add up to 3L/{self.rows:,} to the {words.noun}.",
+            f"{effect} the {words.noun}.",
             **ROW_ORDER,
         }
 
@@ -107,7 +109,7 @@ class UndeclaredDesign(Design[Undeclared]):
         if values.power() > fast + 1e-18:
             message = (
                 f"The stream is short for how slowly its {words.plural} come and go, so the "
-                "estimate may be too low. Use a longer one, or declare a mixing time."
+                f"estimate may be {words.too_good}. Use a longer one, or declare a mixing time."
             )
             notices.append(Notice(code="too_short", message=message))
         # Fractional losses that are never zero form one run, which says nothing about episodes.

@@ -45,7 +45,8 @@ def class_claims(
 ) -> tuple[Claim, ...]:
     """They hold together."""
     if data.truth is None:
-        raise InputError("Limits for each class need the true labels. Pass `y_true=`.")
+        fix = "Pass `y_true=`." if data.columns is None else "Read them with `truth=`."
+        raise InputError(f"Limits for each class need the true labels. {fix}")
     counts = count_codes(data.truth.codes, len(data.truth.names))
     present = np.flatnonzero(counts)
     claims = []

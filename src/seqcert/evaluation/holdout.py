@@ -1,7 +1,7 @@
 """A certificate from the losses of any model on data that it has not seen."""
 
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from seqcert._core.errors import InputError, NotApplicable
@@ -15,7 +15,7 @@ from seqcert.dependence.stream import FEWEST_ROWS, Stream
 from seqcert.designs.contradictions import Rows
 from seqcert.designs.design import Design
 from seqcert.designs.mixing_times import MixingTimes
-from seqcert.designs.resolve import Declaration, Table, design_for
+from seqcert.designs.resolve import REORDERED, Declaration, Table, design_for
 from seqcert.evaluation.claims import claim, class_claims, sides
 from seqcert.inequalities.limiter import Limiter
 from seqcert.inequalities.rules import MeanRule
@@ -49,10 +49,13 @@ class Holdout:
         request: Request,
     ) -> "Holdout":
         with_class = request.per_class or metric.reads_classes
-        table = Table(
-            len(data), data.groups, data.states, None, lambda: data.joint_states(with_class)
-        )
+        own_states = partial(data.joint_states, with_class)
+        table = Table(len(data), data.groups, data.states, None, data.reordered, own_states)
         design = design_for(declaration, table)
+        # For a model's data it stays a warning, since released programs may have sorted alike.
+        for notice in design.warnings:
+            if notice.code == REORDERED:
+                raise InputError(notice.message)
         return cls(metric, data, design, request)
 
     @classmethod
@@ -71,7 +74,7 @@ class Holdout:
         data = metric.measure(model, sample, trial.seed) if measured is None else measured
         with_class = request.per_class or metric.reads_classes
         # Without labels there are no errors, so a chain is fitted to the rows themselves.
-        own_states = (lambda: data.joint_states(with_class)) if metric.needs_labels else None
+        own_states = partial(data.joint_states, with_class) if metric.needs_labels else None
         design = design_for(declaration, Table.of(trial.data, own_states))
         return cls(metric, data, design, request, trial)
 
@@ -84,7 +87,17 @@ class Holdout:
 
     @property
     def _side(self) -> Side:
-        return self.request.side or ("lower" if self.metric.higher_is_better else "upper")
+        return self.request.side or ("lower" if self.metric.words.higher_is_better else "upper")
+
+    @property
+    def _side_of_errors(self) -> Side:
+        """For the comparison with another model, which is always of errors."""
+        opposite: dict[Side, Side] = {"lower": "upper", "upper": "lower"}
+        return (
+            opposite.get(self._side, self._side)
+            if self.metric.words.higher_is_better
+            else self._side
+        )
 
     @cached_property
     def _values(self) -> Stream:
@@ -120,7 +133,7 @@ class Holdout:
             notices.append(Notice(code="constant_losses", message=message))
         notices += doubts
         if main.upper_rule is not None:
-            if main.upper > 0.99 > main.observed and not self.metric.higher_is_better:
+            if main.upper > 0.99 > main.observed and not self.metric.words.higher_is_better:
                 message = (
                     "The bound says nothing, because the rows are worth too few independent ones "
                     "under this dependence. It needs more rows, more groups or faster mixing."
@@ -165,6 +178,8 @@ class Holdout:
 
     def certificate(self) -> Certificate:
         metric, data, design, side = self.metric, self.data, self.design, self._side
+        if metric.words.higher_is_better and self.request.max_risk is not None:
+            raise InputError(f"`max_risk=` is for a risk, but more {metric.words.noun} is better.")
         budget = self.request.budget()
         limiter = design.limiter(budget)
         alone = budget.separate()  # the main limit, the classes and the comparison each stand alone
@@ -178,7 +193,9 @@ class Holdout:
         if self.request.per_class:
             classes = class_claims(metric, data, limiter, side, alone.separate())
         if data.theirs is not None:
-            against = claim(Difference(), data, limiter, side, alone.separate(), data.rival)
+            against = claim(
+                Difference(), data, limiter, self._side_of_errors, alone.separate(), data.rival
+            )
         examined = design.examine(self._rows, metric.words)
         doubts = design.doubts(self._values, metric.words, alone.separate())
         return issue(

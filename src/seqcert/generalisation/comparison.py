@@ -91,7 +91,12 @@ def comparison(training: Training, confidence: float, added: Sequence[Method]) -
         published = published_values(trial.model, trial.sample, design, confidence)
     except NotApplicable as reason:
         skipped["published"] = str(reason)
+    refused = (
+        Notice(code="method_not_applicable", message=f"'{m.name}' is left out. {skipped[m.name]}")
+        for m in added
+        if m.name in skipped
+    )
     examined = design.examine(training.rows, Error.words)
-    notices = (*trial.model.warnings, *trial.sample.warnings, *examined.warnings)
+    notices = (*trial.model.warnings, *trial.sample.warnings, *examined.warnings, *refused)
     outside = tuple(m.name for m in methods if is_outside(m) and m.name in bounds)
     return Comparison(bounds, terms, published, skipped, notices, outside)

@@ -5,13 +5,13 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, JsonValue, TypeAdapter
 
 from seqcert._core.discovery import listed_in
 from seqcert._core.errors import GuardFailed, InputError, NotApplicable, check_choice
-from seqcert._core.files import JsonObject, Record
+from seqcert._core.files import Json, Record
 from seqcert.designs.design import Design
 from seqcert.generalisation.task import Outcome, Task, Training
 from seqcert.inequalities.budget import Budget
@@ -33,7 +33,9 @@ class Method(ABC):
 
     name: str
     needs: str = "This method does not apply to this model."  # why not, if `applies` says no
-    evidence_type: ClassVar[Any] = JsonObject  # what `search` returns; pydantic must know it
+    evidence_type: ClassVar[Any] = dict[
+        str, JsonValue
+    ]  # what `search` returns; pydantic must know it
 
     def applies(self, model: Predictor) -> bool:
         return True
@@ -119,32 +121,43 @@ def lay_out(method: Method, training: Training, budget: Budget) -> Layout:
     return training.design.layout(budget)
 
 
-def typed(method: Method, evidence: JsonObject) -> Any:
+def typed(method: Method, evidence: Json) -> Any:
     """A copy, so that nothing that `verify` does to it is stored."""
     return TypeAdapter(method.evidence_type).validate_json(json.dumps(evidence))
 
 
-def _as_json(method: Method, found: Any) -> JsonObject:
+def _as_json(method: Method, found: Any) -> Json:
     """Issuing verifies what will be stored, and so exactly what a check will verify."""
+    found = found.model_dump(mode="json") if isinstance(found, BaseModel) else found
+    wanted = f"The search of '{method.name}' must return a dict of JSON values"
+    if not isinstance(found, dict):
+        raise InputError(f"{wanted}, not {type(found).__name__}.")
     try:
-        found = found.model_dump(mode="json") if isinstance(found, BaseModel) else found
-        return dict(json.loads(json.dumps({**found}, allow_nan=False)))
+        return dict(json.loads(json.dumps(found, allow_nan=False)))
     except (TypeError, ValueError) as error:
-        raise InputError(
-            f"The search of '{method.name}' must return a dict of JSON values: {error}. Convert "
-            "NumPy values with .tolist()."
-        ) from error
+        raise InputError(f"{wanted}: {error}. Convert NumPy values with .tolist().") from error
 
 
-def verified(method: Method, task: Task, evidence: JsonObject) -> tuple[Outcome, JsonObject]:
-    """The outcome, and the evidence to store with it."""
-    outcome = method.verify(task, typed(method, evidence))
+class Verified(NamedTuple):
+    outcome: Outcome
+    evidence: Json  # to store with it
+
+
+def verified(method: Method, task: Task, evidence: Json) -> Verified:
+    try:
+        outcome = method.verify(task, typed(method, evidence))
+    except GuardFailed as failure:
+        if not is_outside(method):
+            raise
+        advice = f"The flags of '{method.name}' must include task.errors, where a tie is an error."
+        raise GuardFailed(failure.what, advice) from failure
     if not isinstance(outcome, Outcome):
         raise InputError(f"The verify of '{method.name}' must return task.outcome(flagged, nats).")
-    return outcome, evidence if outcome.chosen is None else _as_json(method, outcome.chosen)
+    chosen = outcome.chosen
+    return Verified(outcome, evidence if chosen is None else _as_json(method, chosen))
 
 
-def run(method: Method, task: Task) -> tuple[Outcome, JsonObject]:
+def run(method: Method, task: Task) -> Verified:
     """Search, and verify what is found until something holds."""
     found, failure = method.search(task), NotApplicable("The search found nothing.")
     for evidence in found if isinstance(found, Iterator) else [found]:

@@ -1,7 +1,7 @@
 """What a method is given, and what it gives back."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -35,17 +35,18 @@ EXACT = {
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """What all methods share. The model is run once."""
+    """What all methods share. The model is run once, before any of them."""
 
     trial: Trial
     design: Design[Any]
     draws: int = DRAWS
+    rows: Rows = field(init=False)
 
-    @cached_property
-    def rows(self) -> Rows:
+    def __post_init__(self) -> None:
         trial = self.trial
         losses = Losses.of_model(trial.model, trial.sample, trial.seed)
-        return Rows(Stream(frozen(losses.ours)), trial.sample.labels, losses.predicted)
+        rows = Rows(Stream(frozen(losses.ours)), trial.sample.labels, losses.predicted)
+        object.__setattr__(self, "rows", rows)
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,9 @@ class Task:
     @cached_property
     def sample(self) -> Sample:
         self.layout.require_rows()
-        return self.training.trial.sample.take(self.layout.rows)
+        rows = self.training.trial.sample.take(self.layout.rows)
+        # A search must not change what its own result is held against.
+        return Sample(_read_only(rows.x), _read_only(rows.lengths), _read_only(rows.labels))
 
     @property
     def x(self) -> Array:
@@ -144,14 +147,24 @@ class Task:
         """
         if self.model.kind != "fixed":
             raise NotApplicable("Flagged rows bound a fixed model, not one that draws its weights.")
-        flagged, stated = self._checked(flagged), dict(assumptions or {})
-        if not all(isinstance(text, str) for pair in stated.items() for text in pair):
+        flagged, stated = self._checked(flagged), {} if assumptions is None else assumptions
+        if not isinstance(stated, Mapping) or not all(
+            isinstance(text, str) for pair in stated.items() for text in pair
+        ):
             raise InputError("assumptions must map short codes to sentences.")
         errors = self.errors if exact_errors is None else exact_errors
         if missed := int(np.count_nonzero(errors & ~flagged)):
             raise GuardFailed(f"{missed:,} row(s) that the net gets wrong were verified as right")
-        rule = self.layout.rule(self._mean(flagged), _costs(nats), self.budget, posterior=posterior)
+        # The bound holds for all rules of that list at once, so asking for several is free.
+        budget = self.budget.separate()
+        rule = self.layout.rule(self._mean(flagged), _costs(nats), budget, posterior=posterior)
         return Outcome(rule, self.observed, {"arithmetic": self.model.runtime, **stated}, chosen)
+
+
+def _read_only(values: Array) -> Array:
+    view = values.view()
+    view.flags.writeable = False
+    return view
 
 
 def _costs(nats: Mapping[str, float]) -> dict[str, float]:

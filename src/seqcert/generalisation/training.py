@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from seqcert._core.errors import GuardFailed, InputError, NotApplicable
-from seqcert._core.files import JsonObject
 from seqcert._core.notices import Notice
 from seqcert.certificate.claims import Claim
 from seqcert.certificate.document import Certificate
@@ -14,6 +13,7 @@ from seqcert.certificate.stored import OUTSIDE_METHOD, Diagnostics
 from seqcert.generalisation.method import (
     BuiltIn,
     Method,
+    Verified,
     built_in,
     is_outside,
     lay_out,
@@ -48,13 +48,13 @@ def _needs_layouts(methods: Sequence[Method]) -> bool:
 
 def _outcomes(
     training: Training, methods: Sequence[Method], budget: Budget, replayed: TrainingEvidence | None
-) -> dict[str, tuple[Outcome, JsonObject]]:
+) -> dict[str, Verified]:
     """Of those that give one, each at an equal share that was fixed before the data."""
     own = _needs_layouts(methods) or (replayed is not None and replayed.own_layouts)
     shared = None if own else training.design.layout(budget)
     if replayed is not None:
         budget.keep(replayed.share, "other methods")
-    results: dict[str, tuple[Outcome, JsonObject]] = {}
+    results: dict[str, Verified] = {}
     for method, part in zip(methods, budget.split([m.name for m in methods]), strict=True):
         earlier = {name: outcome for name, (outcome, _) in results.items()}
         if isinstance(method, BuiltIn) and not method.is_worth_trying(earlier):
@@ -127,13 +127,13 @@ def training_certificate(
     """With `replayed` evidence, `method` only verifies that, at the share that it had."""
     design, budget, metric = training.design, request.budget(), Error()
     methods = _default_methods(training.trial.model) if method is None else [method]
+    subject = training.trial.subject(design.independent_rows)  # before any method has the model
     results = _outcomes(training, methods, budget, replayed)
     values = {name: outcome.rule.value() for name, (outcome, _) in results.items()}
     best = min((m for m in methods if m.name in values), key=lambda m: values[m.name])
     (outcome, found), errors = results[best.name], training.rows.errors
     rule, examined = outcome.rule, design.examine(training.rows, metric.words)
     plain = rule if isinstance(rule, Chernoff) else None
-    subject = training.trial.subject(design.independent_rows)
     return issue(
         metric=metric,
         design=design,

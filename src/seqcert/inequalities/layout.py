@@ -1,6 +1,7 @@
 """Which rows a bound counts, and in what order. A design fixes that before any loss is seen."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -75,10 +76,12 @@ class Layout:
         The nats of a posterior hold its KL divergence, and its `mean` may come from that many
         independent `draws`.
         """
-        nats = dict(nats)
+        paid: defaultdict[str, float] = defaultdict(float, nats)
         if posterior:  # a code length needs only a union bound, under any dependence
             # 2 sqrt(m) bounds the moment at every m >= 1 (docs/mathematics.md, Theorem P).
-            nats["PAC-Bayes constant"] = math.log(2 * math.sqrt(max(1, self.count)))
+            paid["PAC-Bayes constant"] += math.log(2 * math.sqrt(max(1, self.count)))
+        for name, cost in self.lag_nats.items():
+            paid[name] += cost
         return Chernoff(
             mean=mean,
             count=self.count,
@@ -86,7 +89,7 @@ class Layout:
             skipped=self.skipped,
             operator_norm=self.operator_norm,
             slack=self.slack,
-            nats=nats | self.lag_nats,
+            nats=dict(paid),
             draws=draws,
             draw_failure_probability=budget.take(DRAW_SHARE * budget.left).spend() if draws else 0,
             failure_probability=budget.spend(),

@@ -317,7 +317,8 @@ class Sum(Record):
     def value(self) -> float:
         terms = self._weighted([part.value() for part in self.parts])
         rounding = 4e-16 * math.fsum(map(abs, terms))
-        return math.fsum(terms) + (-rounding if self.lower else rounding)
+        total = math.fsum(terms) + (-rounding if self.lower else rounding)
+        return min(total, math.fsum(self.weights))  # no part is above 1
 
 
 Rule = Annotated[_Single | Sum, Field(discriminator="rule")]

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import os
 import sys
 import zipfile
 from dataclasses import dataclass, replace
@@ -32,6 +33,11 @@ class Source:
 
     @classmethod
     def open(cls, path: PathLike) -> "Source":
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(
+                f"A reader takes a path, not a {type(path).__name__}. Pass values that are in "
+                "memory as they are, such as holdout(y_true=frame['y'], y_pred=frame['p'])."
+            )
         name = str(path)
         with reading(name, "Check the file and its permissions."):
             if name == "-":

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from seqcert._core.errors import GuardFailed
+from seqcert._core.errors import GuardFailed, InputError
 from seqcert._core.notices import Notice, assumed
 from seqcert.certificate.claims import Claim
 from seqcert.certificate.contents import Contents
@@ -35,12 +35,19 @@ def issue(
     diagnostics: Diagnostics,
 ) -> Certificate:
     """`conditions` are the method's. The design and the subject add their own here."""
-    options = Options(model=subject.model, columns=subject.columns, dependence=design.spec)
+    options = Options(
+        model=subject.model, columns=subject.columns, time=subject.time, dependence=design.spec
+    )
     contents = Contents(
         main=main, classes=classes, against=against, evidence=evidence, options=options
     )
     found = (*examined.warnings, *warnings)
     doubts = [doubt for doubt in subject.doubts if doubt.code not in {w.code for w in found}]
+    ours = (*examined.assumptions, *assumed(design.conditions(metric.words)), *subject.assumptions)
+    if taken := set(conditions) & {item.code for item in ours}:
+        raise InputError(
+            f"seqcert lists '{taken.pop()}' itself. Give your assumption another code."
+        )
     certificate = Certificate.issue(
         **contents.stored_fields(),
         metric=metric.name,

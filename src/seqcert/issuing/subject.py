@@ -24,6 +24,7 @@ class Subject:
     hashes: dict[str, str]
     warnings: tuple[Notice, ...]
     columns: Columns | None
+    time: str | None = None
     predictor: Literal["fixed", "randomised"] = "fixed"
     assumptions: tuple[Assumption, ...] = ()
     doubts: tuple[Notice, ...] = ()  # warnings to give unless the design has one of that code
@@ -35,7 +36,10 @@ class Subject:
     @classmethod
     def of(cls, data: Losses) -> "Subject":
         return cls(
-            hashes={"data": data.fingerprint()}, warnings=data.warnings, columns=data.columns
+            hashes={"data": data.fingerprint()},
+            warnings=data.warnings,
+            columns=data.columns,
+            time=data.time,
         )
 
 

@@ -129,6 +129,9 @@ class _Product(Profile):
     def start_distance(self, steps: int) -> float:
         return _either(part.start_distance(steps) for part in self.parts)
 
+    def paths(self) -> list[Array]:
+        return [path for part in self.parts for path in part.paths()]
+
     def lags(self, most: int) -> Sequence[int]:
         return sorted({lag for part in self.parts for lag in part.lags(most)})
 

@@ -154,6 +154,11 @@ class Fit:
         self.order = order
 
     @property
+    def path(self) -> Array | None:
+        """The trajectory as codes, unless only its counts were given."""
+        return None
+
+    @property
     def subject(self) -> str:
         """What must be a chain, to begin a sentence."""
         return "The sequence whose moves were counted, once each,"
@@ -226,6 +231,9 @@ class FittedProfile(Profile):
         return self.limits.dbar(lag) if self.limits else 1.0
 
     beta = dbar
+
+    def paths(self) -> list[Array]:
+        return [] if self.fit.path is None else [self.fit.path]
 
     def is_chain_of(self, values: Array) -> bool:
         return self.fit.determines(values)

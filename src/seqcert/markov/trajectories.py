@@ -38,6 +38,10 @@ class TrajectoryFit(Fit):
         super().__init__(counts, path.names, order)
 
     @property
+    def path(self) -> Array:
+        return self._path
+
+    @property
     def subject(self) -> str:
         # A re-check finds the name by its quotes: another caller may name the column otherwise.
         name = self._name.replace('"', "'")

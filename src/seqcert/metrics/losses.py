@@ -52,7 +52,9 @@ class Losses:
     rival: str = UNNAMED_RIVAL
     groups: Labels | None = None
     states: Labels | None = None
+    reordered: bool = False  # a reader sorted them
     columns: Columns | None = None  # if they come from a file
+    time: str | None = None  # otherwise, the name of the times that sorted them
 
     def __len__(self) -> int:
         return len(self.ours)

@@ -26,9 +26,8 @@ class Metric(ABC):
     """
 
     name: ClassVar[str]
-    words: ClassVar[Wording]
+    words: ClassVar[Wording]  # with its direction and its units
     range: ClassVar[tuple[float, float]] = (0.0, 1.0)
-    higher_is_better: ClassVar[bool] = False
     reads_classes: ClassVar[bool] = True  # then a declaration must cover them, not just the losses
     needs_labels: ClassVar[bool] = True
     zero_or_one: ClassVar[bool] = False  # its terms can be nothing else, whatever the data
@@ -66,7 +65,7 @@ class Metric(ABC):
 
 
 class Mean(Metric):
-    """The mean of `values`, which lie in [0, 1]."""
+    """The mean of `values`: a `Stream` of numbers in [0, 1]."""
 
     def observed(self, data: Losses, limiter: Limiter) -> float:
         return self.values(data).mean

@@ -27,6 +27,7 @@ class Sequences:
     groups: Labels | None = None
     states: Labels | None = None  # one for each step, also when the rows are windows
     window: int | None = None  # the steps in a row, if a reader cut them
+    reordered: bool = False  # a reader sorted them
     columns: Columns | None = None  # if they come from a file
 
     def __len__(self) -> int:

@@ -11,7 +11,9 @@ from seqcert.certificate import text
 from seqcert.certificate.contents import Contents
 from seqcert.certificate.document import Certificate
 from seqcert.certificate.evidence import TrainingEvidence
+from seqcert.designs.resolve import designs
 from seqcert.generalisation.method import built_in, typed
+from seqcert.metrics.metric import metrics
 from seqcert.nets.predictor import Predictor
 from seqcert.recheck.findings import Check, Finding
 from seqcert.recheck.reproduction import Reproduction
@@ -19,6 +21,18 @@ from seqcert.recheck.scratch import Inputs, metric_of, reissued
 from seqcert.recheck.terms import from_terms
 
 _MALFORMED = (LookupError, TypeError, ValidationError, ArithmeticError, ValueError)
+
+
+def _unknown(certificate: Certificate, contents: Contents) -> list[str]:
+    named = (
+        ("metric", certificate.metric, metrics()),
+        ("kind of dependence", contents.evidence.dependence.kind, designs()),
+    )
+    return [
+        f"It has no {what} {name!r}. Check it with the release that issued it."
+        for what, name, known in named
+        if name not in known
+    ]
 
 
 class Review:
@@ -32,6 +46,9 @@ class Review:
         self._reproduction: Reproduction | None = None
         with self._failures():
             contents = Contents.of(certificate)
+            if unknown := _unknown(certificate, contents):
+                self._findings.append(Finding("This release knows what it is about.", unknown))
+                return
             metric_of(certificate, contents)
             self._findings += from_terms(certificate, contents)
             self.contents = contents

@@ -119,7 +119,7 @@ class Reproduction:
         if not self._version_1:
             texts = {_FITTED_COLUMN.sub("", item.statement) for item in (old, new)}
             return len(texts) == 1 and self._names_its_column(old)
-        # Version 1 counted groups without rows too, and the hold-out bound was right all the same.
+        # The number of groups is no declared figure, and version 1 counted those without rows too.
         if (
             new.status == "assumed"
             or not designs()[self.old.evidence.dependence.kind].weights_rows_equally

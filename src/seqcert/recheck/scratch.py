@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from seqcert._core.errors import InputError, NotApplicable
+from seqcert._core.notices import Notice
 from seqcert.certificate.contents import Contents
 from seqcert.certificate.document import Certificate
 from seqcert.certificate.evidence import HoldoutEvidence, TrainingEvidence
@@ -16,7 +17,9 @@ from seqcert.issuing.subject import Trial
 from seqcert.metrics.error import mean_loss
 from seqcert.metrics.losses import Losses
 from seqcert.metrics.metric import Metric, metrics
+from seqcert.metrics.saturation import Unsaturated
 from seqcert.nets.predictor import Predictor
+from seqcert.nets.saturation import measure, recurrent_net
 from seqcert.nets.sequences import Sequences
 
 
@@ -59,21 +62,38 @@ def _training(
     return training_certificate(Training(trial, design, evidence.draws), request, method, evidence)
 
 
+def _flags_of_version_1(certificate: Certificate, trial: Trial) -> Losses:
+    """For saturation it recorded neither the net nor the threshold, only the flags' hash."""
+    usual = Unsaturated()
+    layers = measure(recurrent_net(trial.model), trial.sample, usual.threshold, 1)
+    if (flags := usual.flags(layers)).fingerprint() == certificate.hashes["data"]:
+        return flags
+    found = Unsaturated.flagging(layers, round(certificate.n * certificate.empirical))
+    message = (
+        "The certificate does not record its threshold, which was not the usual one. These inputs "
+        f"give its unsaturated sequences at {found.threshold:.8g}; make sure that yours does too."
+    )
+    return replace(found.flags(layers), warnings=(Notice(code="threshold_found", message=message),))
+
+
 def _holdout(
     certificate: Certificate, contents: Contents, inputs: Inputs, request: Request
 ) -> Holdout:
     metric, model, data = metric_of(certificate, contents), inputs.model, inputs.data
-    if isinstance(data, Losses):
-        metric = mean_loss(data) if metric.name in ("error", "loss") else metric
-        return Holdout.of_losses(metric, data, inputs.declaration, request)
-    assert model is not None and data is not None
-    data = data if metric.needs_labels else data.unlabelled()
-    trial = Trial.of(model, data, contents.evidence.seed or 0)
-    holdout = Holdout.of_model(metric, trial, inputs.declaration, request)
-    if "model" in certificate.hashes:
-        return holdout
-    # Version 1 recorded no model for saturation, only the flags that it gave.
-    return replace(holdout, source=None)
+    if isinstance(data, Sequences) and model is not None:
+        data = data if metric.needs_labels else data.unlabelled()
+        trial = Trial.of(model, data, contents.evidence.seed or 0)
+        if "model" in certificate.hashes:
+            return Holdout.of_model(metric, trial, inputs.declaration, request)
+        flags = _flags_of_version_1(certificate, trial)
+        return replace(
+            Holdout.of_model(metric, trial, inputs.declaration, request, flags), source=None
+        )
+    assert isinstance(data, Losses)
+    if data.truth is not None and not metric.needs_labels:
+        raise NotApplicable(f"It is about the {metric.words.noun}, but labels were given.")
+    metric = mean_loss(data) if metric.name in ("error", "loss") else metric
+    return Holdout.of_losses(metric, data, inputs.declaration, request)
 
 
 def reissued(certificate: Certificate, contents: Contents, inputs: Inputs) -> Certificate:

@@ -72,6 +72,11 @@ def _flat(terms: Mapping[str, object]) -> Iterator[tuple[str, str]]:
 
 def to_html(certificate: Certificate) -> str:
     """The report. A certificate that fails `seqcert.check` is refused."""
+    return page(certificate, str)
+
+
+def page(certificate: Certificate, worded: Callable[[str], str]) -> str:
+    """`worded` is how a front end names parameters."""
     import jinja2
 
     if not isinstance(certificate, Certificate):
@@ -94,6 +99,7 @@ def to_html(certificate: Certificate) -> str:
         c=certificate,
         text=text,
         percent=percent,
+        worded=worded,
         parts=_parts(certificate, review.contents.main.upper_rule),
         terms=list(_flat(certificate.terms or certificate.lower_terms)),
         figures=list(_figures(certificate, review.contents)),

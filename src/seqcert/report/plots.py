@@ -28,8 +28,9 @@ def plot_error_over_time(certificate: Certificate, ax: Any = None) -> Any:
     words, size = certificate.wording, certificate.n // len(errors)
     ax = axis(ax, f"{words.noun.capitalize()} over time", "row", f"mean per {size:,} {words.unit}")
     ax.stairs(errors, np.linspace(0, certificate.n, len(errors) + 1), fill=True, color=BLUE)
-    ax.axhline(certificate.bound, color=ORANGE, label="bound on the mean")
-    ax.set_ylim(0, 1.2 * max(errors.max(), certificate.bound))
+    limit = certificate.bound if certificate.terms else certificate.lower or 0
+    ax.axhline(limit, color=ORANGE, label="bound on the mean")
+    ax.set_ylim(0, 1.2 * max(errors.max(), limit, 1e-9))
     ax.locator_params(axis="x", nbins=5)
     in_percent(ax.yaxis)
     ax.legend(frameon=False, loc="upper right")
@@ -147,11 +148,12 @@ def plot_unsaturated_runs(result: Saturation, ax: Any = None, *, layer: int | No
 
 
 def plot_comparison(comparison: Comparison, ax: Any = None) -> Any:
-    ax = axis(ax, "Each bound alone (the least of them is not a certificate)", "bound")
+    ax = axis(ax, "Each bound alone (the least is not a certificate)", "bound")
     names, left = list(comparison.bounds), np.zeros(len(comparison.bounds))
+    labels = [comparison.label(name).replace(" (", "\n(") for name in names]
     for part, colour in zip(PARTS, _COLOURS, strict=False):
         widths = np.array([comparison.terms[name][part] for name in names])
-        ax.barh(list(map(comparison.label, names)), widths, left=left, color=colour, label=part)
+        ax.barh(labels, widths, left=left, color=colour, label=part)
         left += widths
     for row, item in enumerate(comparison.published, len(names)):
         value = np.inf if item.value is None else item.value

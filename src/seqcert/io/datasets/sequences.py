@@ -164,7 +164,10 @@ def _from_table(table: Table, columns: Columns, fits: Callable[[int], bool] | No
         None if columns.state is None else table.labels(columns.state, limits.STATES).take(order)
     )
     data = replace(
-        data.warned(*notices, *timing), groups=groups and groups.take(order), states=states
+        data.warned(*notices, *timing),
+        groups=groups and groups.take(order),
+        states=states,
+        reordered=not isinstance(order, slice),
     )
     if text is None and columns.window is not None:
         return _windows(data, columns.window)

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 
@@ -19,10 +19,22 @@ from seqcert.io.source import Source
 from seqcert.nets.architecture import EMBEDDING, Architecture, Recurrent, recurrent_name
 from seqcert.nets.net import Net
 
-_CELLS: dict[str, Any] = {"SimpleRNN": "rnn", "GRU": "gru", "LSTM": "lstm"}
+_CELLS: dict[str, Literal["rnn", "gru", "lstm"]] = {
+    "SimpleRNN": "rnn",
+    "GRU": "gru",
+    "LSTM": "lstm",
+}
 _ONLY_IN_TRAINING = ("Dropout", "SpatialDropout1D", "GaussianNoise", "GaussianDropout")
 _WITH_WEIGHTS = ("Embedding", "Bidirectional", "Dense", *_CELLS)
 _ENDINGS = ("none", "sigmoid", "tanh", "softmax", "log_softmax")
+
+
+class _Layer(TypedDict):
+    """As Keras writes a layer, or a whole model."""
+
+    class_name: str
+    config: Any
+    inbound_nodes: list[object]
 
 
 def _datasets(h5py: Any, group: Any, name: str) -> dict[str, Any]:
@@ -58,7 +70,7 @@ def _arrays(datasets: list[Any]) -> list[Array]:
     return [item[()] for item in datasets]
 
 
-def _layers(config: dict[str, Any]) -> list[dict[str, Any]]:
+def _layers(config: _Layer) -> list[_Layer]:
     inner = config["config"]
     layers = inner if isinstance(inner, list) else inner.get("layers")
     if layers is None:
@@ -129,7 +141,7 @@ class _Builder:
             reset_after=kind != "GRU" or bool(config.get("reset_after", False)),
         )
 
-    def _add_recurrent(self, layer: dict[str, Any], arrays: list[Array]) -> bool:
+    def _add_recurrent(self, layer: _Layer, arrays: list[Array]) -> bool:
         both = layer["class_name"] == "Bidirectional"
         inner = layer["config"]["layer"] if both else layer
         kind, config, half = inner["class_name"], inner["config"], len(arrays) // (1 + both)
@@ -149,7 +161,7 @@ class _Builder:
         self.readout = None if config.get("return_sequences") else "final"
         return not config.get("return_state")
 
-    def add(self, layer: dict[str, Any], arrays: list[Array]) -> bool:
+    def add(self, layer: _Layer, arrays: list[Array]) -> bool:
         """False if this layer is unknown, or stands where it cannot be run."""
         kind, config = layer["class_name"], layer["config"]
         before = not (self.recurrent or self.dense or self.weights)
@@ -201,7 +213,7 @@ class _Builder:
         return Net(self.weights, spec)
 
 
-def _build(config: str, version: str, weights_of: Callable[[dict[str, Any]], list[Any]]) -> Net:
+def _build(config: str, version: str, weights_of: Callable[[_Layer], list[Any]]) -> Net:
     major = re.match(r"([0-9]+)\.", version)
     builder = _Builder(int(major[1]) if major else None)
     for layer in _layers(json.loads(config)):
@@ -221,7 +233,7 @@ def _read_archive(h5py: Any, source: Source) -> Net:
         datasets = {k.replace("\\", "/"): v for k, v in _datasets(h5py, file, source.name).items()}
         used: Counter[str] = Counter()
 
-        def weights_of(layer: dict[str, Any]) -> list[Any]:
+        def weights_of(layer: _Layer) -> list[Any]:
             # Keras files weights under the class name and a count, not under the layer's name.
             stem = {"SimpleRNN": "simple_rnn"}.get(layer["class_name"], layer["class_name"].lower())
             folder = f"{stem}_{used[stem]}" if used[stem] else stem
@@ -248,7 +260,7 @@ def _read_legacy(h5py: Any, source: Source) -> Net:
                 f"with model.save('model.keras'). {USE_HOLDOUT}"
             )
 
-        def weights_of(layer: dict[str, Any]) -> list[Any]:
+        def weights_of(layer: _Layer) -> list[Any]:
             folder = f"model_weights/{layer['config']['name']}"
             return [datasets[f"{folder}/{_text(n)}"] for n in file[folder].attrs["weight_names"]]
 

@@ -38,7 +38,8 @@ def _spacing(times: Array, groups: Array | None, dated: bool) -> list[Notice]:
     if repeats:
         message = (
             f"{repeats:,} row(s) duplicate the time of another, and keep their order in the file. "
-            "If several series are mixed, name them with `groups=`: interleaving hides dependence."
+            "If several series are mixed, declare them with `dependence=Groups(ids)`: "
+            "interleaving hides dependence."
         )
         notices.append(Notice(code="duplicate_times", message=message))
     if gaps:
@@ -70,7 +71,7 @@ def _unused_time_column(table: Table, grouped: bool) -> list[Notice]:
 def time_order(
     table: Table, time: str | None, layout: str | None = None, groups: Labels | None = None
 ) -> tuple[Array | slice, list[Notice]]:
-    """The rows by group, then by time. Without a time column they stay as they are."""
+    """The rows by group, then by time. It is a slice if they stay as they are."""
     if time is None:
         unused = [Notice.unused("`time_format=`", "there is no `time=`")] if layout else []
         return slice(None), unused + _unused_time_column(table, groups is not None)
@@ -79,4 +80,5 @@ def time_order(
     if codes is None and _ascending(times):
         return slice(None), _spacing(times, None, dated)
     order = np.argsort(times, kind="stable") if codes is None else np.lexsort((times, codes))
-    return order, _spacing(times[order], None if codes is None else codes[order], dated)
+    notices = _spacing(times[order], None if codes is None else codes[order], dated)
+    return slice(None) if _ascending(order) else order, notices

@@ -58,6 +58,7 @@ def read_losses(path: PathLike, columns: Columns) -> Losses:
         rival=f"'{against}'",
         groups=None if ids is None else ids.take(order),
         states=labels(columns.state, limits.STATES),
+        reordered=not isinstance(order, slice),
         columns=columns,
     )
 

@@ -140,9 +140,9 @@ class Table:
                 cells.is_null(), cells, what, start, "Fill it in or remove the row."
             )
             micro = dated and getattr(cells.dtype, "time_unit", "") != "ns"
-            times[start : start + len(cells)] = (
-                cells.dt.epoch("us") if micro else cells.to_physical()
-            )
+            with reading(what, "Times that are whole numbers must fit in 63 bits."):
+                counts = cells.dt.epoch("us") if micro else cells.to_physical().cast(pl.Int64)
+            times[start : start + len(cells)] = counts
         return times, micro
 
 
