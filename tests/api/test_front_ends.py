@@ -198,9 +198,24 @@ class TestADeclarationMustFitTheRowsAsTheyWereRead:
 
     def test_a_declaration_that_denies_their_overlap_is_contradicted(self):
         gap = markov.declared(gap=0.5)
-        for wrong in (IID, IID.windowed(2), gap.windowed(3, 2)):
+        for wrong in (
+            IID,
+            IID.windowed(1),
+            IID.windowed(2),
+            gap.windowed(3, 2),
+            sc.Groups(np.arange(1198) // 5),
+            markov.independent_sources(*[gap.windowed(2)] * 2),
+        ):
             assert self.windows(wrong).evidence["contradicted_by"] == ["rows"]
-        for right in (gap.windowed(4), gap.windowed(2).windowed(2), None):
+        for right in (
+            gap.windowed(4),
+            gap.windowed(2).windowed(2),
+            gap.windowed(5, 5).windowed(3),
+            sc.read_kernel("kernel.csv").windowed(5),
+            markov.independent_sources(*[gap.windowed(3)] * 2),
+            Spec(markov_order=1, window=3),
+            None,
+        ):
             assert not codes(self.windows(right))
         assert codes(self.windows(gap)) == {"window_not_declared"}
 

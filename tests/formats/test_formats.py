@@ -84,9 +84,11 @@ def test_false_certificates_of_version_1_open_and_fail_with_the_reason(name):
 def test_saturation_certificates_say_what_they_bound_and_pass_from_scratch(file, threshold):
     certificate = sc.Certificate.load(HERE / f"{file}.json")
     net, words = HERE / "model_v1_saturated.safetensors", HERE / "words.npz"
-    result = sc.check(certificate, net, data=words)
+    unrecorded = {"threshold": threshold} if file.endswith("0.9952") else {}
+    result = sc.check(certificate, net, data=words, **unrecorded)
     assert result.passed and result.from_scratch, str(result)
-    assert ("threshold_found" in codes(result)) == file.endswith("0.9952")
+    assert not sc.check(certificate, HERE / "model_v1_quantised.safetensors", data=words)
+    assert not unrecorded or "`threshold=`" in str(sc.check(certificate, net, data=words))
     assert certificate.metric == "unsaturated" and "Observed error" not in str(certificate)
     assert "Observed error" not in sc.report.to_html(certificate)
     if certificate.format_version == 1:

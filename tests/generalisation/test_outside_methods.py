@@ -1,6 +1,7 @@
 """A researcher's own `Method`, and a model whose weights cannot be read."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -147,6 +148,11 @@ def test_it_cannot_hide_an_error_or_change_the_rows():
     for part in ("x", "y", "errors"):
         with pytest.raises(ValueError, match="read-only"):
             certify(method(search=lambda _, task, part=part: getattr(task, part).fill(0)))
+    pruning = method(
+        search=lambda _, task: task.model.weights.update({"fc.weight": np.zeros((1, 1))}) or {}
+    )
+    with pytest.raises(sc.NotApplicable, match="changed the model"):
+        certify(pruning, {**INPUTS, "model": replace(SIGN)})
     with pytest.raises(sc.NotApplicable, match="draws its weights"):
         certify(Listed(), with_prior(IID, ROWS < 500))
 

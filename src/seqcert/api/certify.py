@@ -10,7 +10,7 @@ from seqcert._core.notices import Notice, announced
 from seqcert.api.inputs import with_files_read
 from seqcert.certificate.document import Certificate
 from seqcert.designs.design import Design
-from seqcert.designs.resolve import Declaration, Table, design_for
+from seqcert.designs.resolve import Declaration, RowInfo, design_for
 from seqcert.evaluation.holdout import Holdout
 from seqcert.generalisation.as_published import published_values
 from seqcert.generalisation.comparison import Comparison, comparison
@@ -70,7 +70,7 @@ def certify(
             if published:
                 trial = _with_published(trial, holdout.design, request.confidence)
             return replace(holdout, source=trial).certificate()
-        design = design_for(declaration, Table.of(trial.data))
+        design = design_for(declaration, RowInfo.of(trial.data))
         if published:
             trial = _with_published(trial, design, request.confidence)
         return training_certificate(Training(trial, design), request, chosen)
@@ -98,6 +98,6 @@ def compare(
         raise InputError("Pass the further methods as a list: methods=[YourMethod()].")
     added = [method_from(method) for method in methods]
     trial = Trial.of(model, Sequences.of(x, y, lengths), seed)
-    design = design_for(with_files_read(dependence), Table.of(trial.data))
+    design = design_for(with_files_read(dependence), RowInfo.of(trial.data))
     with workers(jobs):
         return comparison(Training(trial, design), float(confidence), added)

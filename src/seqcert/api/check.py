@@ -4,7 +4,7 @@ import os
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from seqcert._core.errors import InputError
+from seqcert._core.errors import InputError, check_fraction
 from seqcert._core.files import PathLike
 from seqcert._core.notices import Notice, announced
 from seqcert._core.reading import Columns, ModelOptions
@@ -74,16 +74,16 @@ def _declaration(given: Declaration, contents: Contents) -> Declaration:
     return with_files_read(declaration) if given and given.kernel is not None else declaration
 
 
-def _require_fitting_inputs(certificate: Certificate, model: Any, x: Any, data: Any) -> None:
+def _require_fitting_inputs(certificate: Certificate, model: Any, x: bool, file: bool) -> None:
     about_model = "model" in certificate.hashes
-    # Version 1 recorded no model for saturation, but its flags follow from one.
-    takes_model = about_model or certificate.metric == "unsaturated"
-    if model is None and (x is not None or (data is not None and about_model)):
-        if takes_model:
-            raise InputError("This certificate is about a model. Pass it with `model=`.")
-    elif model is None or (takes_model and (about_model or x is not None or data is not None)):
-        return
-    raise InputError("A certificate from `certify` needs its model; one from `holdout` has none.")
+    # Version 1 recorded no model for saturation, but its flags follow from one and its inputs.
+    takes_model = about_model or (certificate.metric == "unsaturated" and (x or file))
+    if (model is not None or x) and not takes_model:
+        raise InputError(
+            "A certificate from `certify` needs its model; one from `holdout` has none."
+        )
+    if model is None and (x or (file and about_model)):
+        raise InputError("This certificate is about a model. Pass it with `model=`.")
 
 
 @announced
@@ -103,6 +103,7 @@ def check(
     data: PathLike | None = None,
     dependence: Declaration = None,
     method: Method | None = None,
+    threshold: float | None = None,
 ) -> Check:
     """Recompute a certificate. Give the inputs of `certify` or `holdout` to start from scratch.
 
@@ -110,7 +111,7 @@ def check(
     `data`, and a `model` that is a path, are read as the certificate says they were, or sorted by
     the column `time`. The `dependence` must be given again unless a `DependenceSpec` can say it,
     and a kernel always. A certificate that rests on an outside `method` needs that too: no code is
-    taken from a file.
+    taken from a file. A saturation certificate of format 1 does not record its `threshold`.
     """
     if not isinstance(certificate, Certificate):
         raise InputError("Pass a Certificate. Read a saved one with Certificate.load(path).")
@@ -119,7 +120,8 @@ def check(
         raise InputError("Pass the data once: as x, as losses or predictions, or as a file.")
     if data is not None and not isinstance(data, str | os.PathLike):
         raise InputError("`data=` takes a path. Pass values as x and y, or as losses.")
-    _require_fitting_inputs(certificate, model, x, data)
+    threshold = None if threshold is None else check_fraction("`threshold=`", threshold)
+    _require_fitting_inputs(certificate, model, x is not None, data is not None)
     model = ModelFile(model) if isinstance(model, str | os.PathLike) else model
     review, notices = Review(certificate), []
     # An edited certificate fails, whatever its stored options would make of a file.
@@ -146,10 +148,11 @@ def check(
             rows, declaration = in_time_order(rows, declaration, time, time_format)
     elif review.holds and dependence not in (None, DependenceSpec()):
         notices.append(Notice.unused("The dependence", "it is checked only with the data"))
-    review.add(Inputs(model, rows, declaration, method and method_from(method)))
+    review.add(Inputs(model, rows, declaration, method and method_from(method), threshold))
     for name, value, used in (
         ("lengths", lengths, x is not None),
         ("`time=`", time, arrays or data is not None),
+        ("`threshold=`", threshold, model is not None and "model" not in certificate.hashes),
         ("method", method, certificate.outside and rows is not None),
     ):
         if value is not None and not used and review.holds:

@@ -15,6 +15,9 @@ def command(
     data: Annotated[str | None, o.option("Recompute from these data.", metavar="FILE")] = None,
     time: o.Time = None,
     time_format: o.TimeFormat = None,
+    threshold: Annotated[
+        float | None, o.option("That of a saturation certificate of format 1, if not 0.9.")
+    ] = None,
     hints: o.ModelFlags,
     declared: o.DependenceFlags,
     work: o.WorkFlags,
@@ -35,6 +38,7 @@ def command(
             Certificate.load(file),
             model and ModelFile(model, inputs.model_options(hints)),
             data=data,
+            threshold=threshold,
             time=time,
             time_format=time_format,
             dependence=DependenceSpec(**asdict(declared)),

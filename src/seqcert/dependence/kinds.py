@@ -21,6 +21,18 @@ def _declaration(statement: str) -> tuple[Assumption, ...]:
     return (Assumption(code="dependence", statement=statement, status="declared"),)
 
 
+def _alike(first: Array, second: Array) -> bool:
+    """Whether two columns of codes put the same rows together."""
+    if len(first) != len(second):
+        return False
+    for codes, other in ((first, second), (second, first)):
+        partner = np.zeros(int(codes.max()) + 1, other.dtype)
+        partner[codes] = other
+        if not np.array_equal(partner[codes], other):
+            return False
+    return True
+
+
 class Dependence:
     """What the user states about the rows."""
 
@@ -85,8 +97,7 @@ class Mixing(Dependence, Generic[Source]):
         return self
 
     def follows(self, groups: Labels | None, states: Labels | None) -> bool:
-        paths = self.profile.paths()
-        return all(states and np.array_equal(path, states.merged().codes) for path in paths)
+        return all(states and _alike(path, states.merged().codes) for path in self.profile.paths())
 
     def operator_norm(self, lag: int = 1) -> float:
         """An upper bound on lambda at that lag (for a fitted chain, with 95% confidence)."""
@@ -180,10 +191,7 @@ class Groups(Dependence):
         return Groups(self.series.take(order), weighting=self.weighting, size_cap=self.size_cap)
 
     def follows(self, groups: Labels | None, states: Labels | None) -> bool:
-        if groups is None:
-            return False
-        read = Groups(groups)
-        return np.array_equal(read.codes, self.codes) or read.fingerprint() == self.fingerprint()
+        return groups is not None and _alike(self.codes, groups.merged().codes)
 
     def check_rows(self, rows: int) -> None:
         if rows != len(self.codes):

@@ -63,8 +63,8 @@ class Profile:
         """The trajectories that it was fitted to, as codes."""
         return []
 
-    def window(self) -> tuple[int, int] | None:
-        """The steps that a row reads and those between rows, if rows are declared as windows."""
+    def allows_windows(self, steps: int) -> bool | None:
+        """Whether rows may be windows of that many lines, one line apart. None if it is silent."""
         return None
 
 
@@ -73,6 +73,9 @@ class Memoryless(Profile):
         return 0.0
 
     beta = dbar = operator_norm
+
+    def allows_windows(self, steps: int) -> bool:
+        return False
 
 
 @dataclass(frozen=True)
@@ -124,6 +127,6 @@ class Windowed(Profile):
     def paths(self) -> list[Array]:
         return self.points.paths()
 
-    def window(self) -> tuple[int, int]:
-        width, stride = self.points.window() or (1, 1)
-        return width + (self.width - 1) * stride, stride * self.stride
+    def allows_windows(self, steps: int) -> bool:
+        rest = steps - self.width + 1
+        return self.stride == 1 and (rest <= 1 or bool(self.points.allows_windows(rest)))

@@ -55,7 +55,7 @@ class Design(ABC, Generic[Declared]):
     independent_rows: ClassVar[bool] = False
     offers_theorems: ClassVar[bool] = False  # whether Theorems R and M differ under it
     split: str = PREFIX
-    row_steps: int = 1  # above 1 if a reader cut the rows as overlapping windows
+    row_steps: int = 1  # above 1 if a reader cut overlapping windows that may not be allowed for
 
     def __init__(self, dependence: Declared, rows: int) -> None:
         self.dependence, self.rows = dependence, rows

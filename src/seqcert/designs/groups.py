@@ -2,6 +2,7 @@
 
 import copy
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +14,13 @@ from seqcert.certificate.claims import Wording
 from seqcert.certificate.evidence import DependenceRecord
 from seqcert.dependence.kinds import Groups
 from seqcert.dependence.stream import Stream
-from seqcert.designs.contradictions import Contradiction, Rows, Series, neighbours_agree
+from seqcert.designs.contradictions import (
+    Contradiction,
+    Rows,
+    Series,
+    neighbours_agree,
+    overlapping,
+)
 from seqcert.designs.design import Design
 from seqcert.inequalities.budget import Budget
 from seqcert.inequalities.layout import Layout
@@ -130,6 +137,10 @@ class GroupsDesign(Design[Groups]):
 
         finding = "of neighbouring groups are alike, as those of independent ones are not"
         return rows.clustering(clusters, finding, every_row=True)
+
+    def overlap(self) -> Contradiction:
+        found = overlapping(self.row_steps)
+        return replace(found, advice="Read them with `groups=`, so that no window spans two.")
 
     def doubts(self, values: Stream, words: Wording, budget: Budget) -> list[Notice]:
         return []  # the order of groups is no time, so nothing can drift

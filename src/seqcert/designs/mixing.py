@@ -88,10 +88,8 @@ class MixingDesign(Design[Mixing[Any]]):
         return Contradiction(found, "come and go more slowly than the declared mixing allows")
 
     def overlap(self) -> Contradiction:
-        if (window := self.dependence.profile.window()) is not None:
-            width, stride = window
-            fits = stride == 1 and width >= self.row_steps
-            return Contradiction() if fits else overlapping(self.row_steps)
+        if (allowed := self.dependence.profile.allows_windows(self.row_steps)) is not None:
+            return Contradiction() if allowed else overlapping(self.row_steps)
         message = (
             f"The rows were read as windows of {self.row_steps} steps, and the declaration is "
             "taken to be about those rows. If it is about the steps, the bound is too low: declare "

@@ -35,7 +35,7 @@ def designs() -> dict[str, type[Design[Any]]]:
 
 
 @dataclass(frozen=True)
-class Table:
+class RowInfo:
     """What the data offer to a `DependenceSpec`."""
 
     rows: int
@@ -46,7 +46,7 @@ class Table:
     own_states: Callable[[], Labels] | None = None  # what the rows themselves can be fitted as
 
     @classmethod
-    def of(cls, data: Sequences, own_states: Callable[[], Labels] | None = None) -> "Table":
+    def of(cls, data: Sequences, own_states: Callable[[], Labels] | None = None) -> "RowInfo":
         """A fit on training data must describe the rows. On held-out data the losses are enough."""
         own_states = own_states or partial(_distinct_rows, data)
         return cls(len(data), data.groups, data.states, data.window, data.reordered, own_states)
@@ -74,37 +74,37 @@ def _column(column: Labels | None, parameter: str, name: str) -> Labels:
     return column
 
 
-def _fitted(spec: DependenceSpec, order: int, table: Table) -> Dependence:
+def _fitted(spec: DependenceSpec, order: int, info: RowInfo) -> Dependence:
     if spec.state is not None:
-        fit = fit_trajectories(_column(table.states, "state", spec.state), order, name=spec.state)
+        fit = fit_trajectories(_column(info.states, "state", spec.state), order, name=spec.state)
         return limits_only(fit, not spec.any_start).windowed(spec.window or 1)
-    if table.own_states is None:
+    if info.own_states is None:
         raise InputError("There are no rows to fit a chain to here. Use markov.from_trajectory.")
-    path = table.own_states()
+    path = info.own_states()
     fit = TrajectoryFit(path, np.zeros(1, np.intp), order, path.source)
     return limits_only(fit, not spec.any_start)
 
 
-def _require_window(spec: DependenceSpec, table: Table) -> None:
-    if table.window not in (None, spec.window or 1):
+def _require_window(spec: DependenceSpec, info: RowInfo) -> None:
+    if info.window not in (None, spec.window or 1):
         raise InputError(
-            f"The data were read with `window={table.window}`, so each row spans that many steps. "
+            f"The data were read with `window={info.window}`, so each row spans that many steps. "
             "Declare the same window."
         )
 
 
-def _resolved(spec: DependenceSpec, table: Table) -> Dependence:
+def _resolved(spec: DependenceSpec, info: RowInfo) -> Dependence:
     kind, window = spec.kind(), spec.window or 1
     if kind is None:
         return Undeclared()
-    _require_window(spec, table)
+    _require_window(spec, info)
     if spec.iid:
         return Independent() if window == 1 else Independent().windowed(window)
     if spec.groups is not None:
-        ids = _column(table.groups, "groups", spec.groups)
+        ids = _column(info.groups, "groups", spec.groups)
         return Groups(ids, weighting="size" if spec.by_size else "equal")
     if spec.markov_order is not None:
-        return _fitted(spec, spec.markov_order, table)
+        return _fitted(spec, spec.markov_order, info)
     if spec.kernel is not None:  # a caller's file was read before it came here
         raise InputError(f"The certificate used the kernel {spec.kernel}. Pass it with `kernel=`.")
     return declared(
@@ -116,12 +116,12 @@ def _resolved(spec: DependenceSpec, table: Table) -> Dependence:
     ).windowed(window)
 
 
-def _unused_window(spec: DependenceSpec, table: Table) -> tuple[Notice, ...]:
+def _unused_window(spec: DependenceSpec, info: RowInfo) -> tuple[Notice, ...]:
     """For rows that are given whole, so that a window can only widen a declaration."""
     reasons = {None: "nothing is declared", "groups": "rows may overlap freely within a group"}
     if spec.state is None:
         reasons["markov_order"] = "the chain is fitted to the rows themselves"
-    if spec.window in (None, 1) or table.window is not None or spec.kind() not in reasons:
+    if spec.window in (None, 1) or info.window is not None or spec.kind() not in reasons:
         return ()
     return (Notice.unused("`window=`", reasons[spec.kind()]),)
 
@@ -137,11 +137,11 @@ def _design(dependence: object, rows: int) -> Design[Any]:
     )
 
 
-def _misalignment(dependence: Dependence, table: Table) -> tuple[Notice, ...]:
+def _misalignment(dependence: Dependence, info: RowInfo) -> tuple[Notice, ...]:
     """A declaration that was made apart from the reading may not fit the rows as they were read."""
-    if dependence.follows(table.groups, table.states):
+    if dependence.follows(info.groups, info.states):
         return ()
-    if table.groups is not None and dependence.series is not None:
+    if info.groups is not None and dependence.series is not None:
         raise InputError(
             "The declared groups are not those of the rows as they were read, which may have been "
             "sorted. Declare Groups(data.groups)."
@@ -150,30 +150,31 @@ def _misalignment(dependence: Dependence, table: Table) -> tuple[Notice, ...]:
         "Reading sorted the rows by time, so groups or a trajectory in the file's order no longer "
         "match them. Read that column too, with `groups=` or `state=`, and declare it from there."
     )
-    return (Notice(code=REORDERED, message=message),) if table.reordered else ()
+    return (Notice(code=REORDERED, message=message),) if info.reordered else ()
 
 
-def design_for(declaration: Declaration, table: Table | int) -> Design[Any]:
-    """`table` may be just the number of rows."""
-    table = table if isinstance(table, Table) else Table(table)
+def design_for(declaration: Declaration, info: RowInfo | int) -> Design[Any]:
+    """`info` may be just the number of rows."""
+    info = info if isinstance(info, RowInfo) else RowInfo(info)
     spec = DependenceSpec() if declaration is None else declaration
     if isinstance(spec, DependenceSpec):
-        design = _design(_resolved(spec, table), table.rows)
-        design.spec, notices = spec, _unused_window(spec, table)
+        design = _design(_resolved(spec, info), info.rows)
+        design.spec, notices = spec, _unused_window(spec, info)
     else:
-        design = _design(declaration, table.rows)
-        notices = _misalignment(design.dependence, table)
-        if design.spec is not None and design.spec.kernel is not None:
-            _require_window(design.spec, table)
-        if design.spec is not None and table.window not in (None, design.spec.window or 1):
+        design = _design(declaration, info.rows)
+        notices = _misalignment(design.dependence, info)
+        design.row_steps = (info.groups is None and info.window) or 1
+        if design.spec and design.spec.kernel and (design.spec.window or 1) < design.row_steps:
+            _require_window(design.spec, info)
+        if design.spec is not None and info.window not in (None, design.spec.window or 1):
             design.spec = None  # it speaks of the rows, where a spec would speak of their steps
-    if table.groups is not None and design.dependence.series is None:
+    if info.groups is not None and design.dependence.series is None:
         # Sorted group by group, series that fail together would look like one that forgets fast.
         raise InputError(
             "The data were read with `groups=`, but the dependence is not that of groups. Declare "
             "them, or read the data without."
         )
-    design.warnings, design.row_steps = (*notices, *design.warnings), table.window or 1
+    design.warnings = (*notices, *design.warnings)
     return design
 
 

@@ -15,7 +15,7 @@ from seqcert.dependence.stream import FEWEST_ROWS, Stream
 from seqcert.designs.contradictions import Rows
 from seqcert.designs.design import Design
 from seqcert.designs.mixing_times import MixingTimes
-from seqcert.designs.resolve import REORDERED, Declaration, Table, design_for
+from seqcert.designs.resolve import REORDERED, Declaration, RowInfo, design_for
 from seqcert.evaluation.claims import claim, class_claims, sides
 from seqcert.inequalities.limiter import Limiter
 from seqcert.inequalities.rules import MeanRule
@@ -50,7 +50,7 @@ class Holdout:
     ) -> "Holdout":
         with_class = request.per_class or metric.reads_classes
         own_states = partial(data.joint_states, with_class)
-        table = Table(len(data), data.groups, data.states, None, data.reordered, own_states)
+        table = RowInfo(len(data), data.groups, data.states, None, data.reordered, own_states)
         design = design_for(declaration, table)
         # For a model's data it stays a warning, since released programs may have sorted alike.
         for notice in design.warnings:
@@ -75,7 +75,7 @@ class Holdout:
         with_class = request.per_class or metric.reads_classes
         # Without labels there are no errors, so a chain is fitted to the rows themselves.
         own_states = partial(data.joint_states, with_class) if metric.needs_labels else None
-        design = design_for(declaration, Table.of(trial.data, own_states))
+        design = design_for(declaration, RowInfo.of(trial.data, own_states))
         return cls(metric, data, design, request, trial)
 
     @cached_property
@@ -92,12 +92,9 @@ class Holdout:
     @property
     def _side_of_errors(self) -> Side:
         """For the comparison with another model, which is always of errors."""
-        opposite: dict[Side, Side] = {"lower": "upper", "upper": "lower"}
-        return (
-            opposite.get(self._side, self._side)
-            if self.metric.words.higher_is_better
-            else self._side
-        )
+        if not self.metric.words.higher_is_better or self._side == "two-sided":
+            return self._side
+        return "upper" if self._side == "lower" else "lower"
 
     @cached_property
     def _values(self) -> Stream:
@@ -183,13 +180,11 @@ class Holdout:
         budget = self.request.budget()
         limiter = design.limiter(budget)
         alone = budget.separate()  # the main limit, the classes and the comparison each stand alone
-        main, classes, against = (
-            claim(metric, data, limiter, side, budget),
-            tuple[Claim, ...](),
-            None,
-        )
+        main = claim(metric, data, limiter, side, budget)
         if not main.rules:
             raise NotApplicable(f"The rows are too few for a limit on the {metric.words.noun}.")
+        classes: tuple[Claim, ...] = ()
+        against = None
         if self.request.per_class:
             classes = class_claims(metric, data, limiter, side, alone.separate())
         if data.theirs is not None:

@@ -21,6 +21,7 @@ from seqcert.nets.srn import SRN
 from seqcert.published.mitarchuk import saturation_threshold
 
 Regime = Literal["stable", "saturated", "ds-saturated", "none", "unknown"]
+_ABOUT_DEPENDENCE = ("dependence_contradicted", "window_not_declared")
 
 
 def weight_norms(net: Net) -> dict[str, dict[str, float]]:
@@ -128,7 +129,7 @@ def saturation_of(
     limit, notices = None, [*holdout.subject.warnings, *holdout.design.warnings]
     if holdout.design.declares or len(flags) >= FEWEST_ROWS:
         limit = holdout.certificate()
-        notices += [notice for notice in limit.warnings if notice.code == "dependence_contradicted"]
+        notices += [notice for notice in limit.warnings if notice.code in _ABOUT_DEPENDENCE]
     return Saturation(
         tuple(layers),
         threshold,

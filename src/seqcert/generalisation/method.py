@@ -144,6 +144,8 @@ class Verified(NamedTuple):
 
 
 def verified(method: Method, task: Task, evidence: Json) -> Verified:
+    if is_outside(method) and task.model.fingerprint() != task.training.fingerprint:
+        raise GuardFailed(f"the search of '{method.name}' changed the model", "Let it use a copy.")
     try:
         outcome = method.verify(task, typed(method, evidence))
     except GuardFailed as failure:

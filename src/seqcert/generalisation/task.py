@@ -41,12 +41,14 @@ class Training:
     design: Design[Any]
     draws: int = DRAWS
     rows: Rows = field(init=False)
+    fingerprint: str = field(init=False)  # of the model that gave those rows
 
     def __post_init__(self) -> None:
         trial = self.trial
         losses = Losses.of_model(trial.model, trial.sample, trial.seed)
         rows = Rows(Stream(frozen(losses.ours)), trial.sample.labels, losses.predicted)
         object.__setattr__(self, "rows", rows)
+        object.__setattr__(self, "fingerprint", trial.model.fingerprint())
 
 
 @dataclass(frozen=True)

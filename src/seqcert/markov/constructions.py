@@ -129,6 +129,10 @@ class _Product(Profile):
     def start_distance(self, steps: int) -> float:
         return _either(part.start_distance(steps) for part in self.parts)
 
+    def allows_windows(self, steps: int) -> bool | None:
+        answers = {part.allows_windows(steps) for part in self.parts}
+        return answers.pop() if len(answers) == 1 else None
+
     def paths(self) -> list[Array]:
         return [path for part in self.parts for path in part.paths()]
 

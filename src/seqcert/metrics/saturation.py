@@ -27,12 +27,6 @@ class Unsaturated(Mean):
     reads_classes = needs_labels = False
     zero_or_one = True
 
-    @classmethod
-    def flagging(cls, layers: Sequence[LayerSaturation], count: int) -> "Unsaturated":
-        """At the least threshold that flags that many sequences."""
-        least = np.sort(np.min([layer.least for layer in layers], axis=0))
-        return cls(float(least[min(count, len(least)) - 1]) if count > 0 else 0.0)
-
     def flags(self, layers: Sequence[LayerSaturation]) -> Losses:
         return Losses(np.any([layer.least <= self.threshold for layer in layers], axis=0))
 

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, replace
 
 from seqcert._core.errors import InputError, NotApplicable
-from seqcert._core.notices import Notice
 from seqcert.certificate.contents import Contents
 from seqcert.certificate.document import Certificate
 from seqcert.certificate.evidence import HoldoutEvidence, TrainingEvidence
-from seqcert.designs.resolve import Declaration, Table, design_for
+from seqcert.designs.resolve import Declaration, RowInfo, design_for
 from seqcert.evaluation.holdout import Holdout
 from seqcert.generalisation.method import Method, built_in, is_outside
 from seqcert.generalisation.task import Training
@@ -19,7 +18,6 @@ from seqcert.metrics.losses import Losses
 from seqcert.metrics.metric import Metric, metrics
 from seqcert.metrics.saturation import Unsaturated
 from seqcert.nets.predictor import Predictor
-from seqcert.nets.saturation import measure, recurrent_net
 from seqcert.nets.sequences import Sequences
 
 
@@ -31,6 +29,7 @@ class Inputs:
     data: Losses | Sequences | None = None
     declaration: Declaration = None
     method: Method | None = None
+    threshold: float | None = None
 
 
 def metric_of(certificate: Certificate, contents: Contents) -> Metric:
@@ -58,42 +57,33 @@ def _training(
         raise NotApplicable("It is about a model's training data, but losses were given.")
     method = _method(certificate, inputs.method)
     trial = Trial.of(inputs.model, inputs.data, evidence.seed)
-    design = design_for(inputs.declaration, Table.of(inputs.data))
+    design = design_for(inputs.declaration, RowInfo.of(inputs.data))
     return training_certificate(Training(trial, design, evidence.draws), request, method, evidence)
-
-
-def _flags_of_version_1(certificate: Certificate, trial: Trial) -> Losses:
-    """For saturation it recorded neither the net nor the threshold, only the flags' hash."""
-    usual = Unsaturated()
-    layers = measure(recurrent_net(trial.model), trial.sample, usual.threshold, 1)
-    if (flags := usual.flags(layers)).fingerprint() == certificate.hashes["data"]:
-        return flags
-    found = Unsaturated.flagging(layers, round(certificate.n * certificate.empirical))
-    message = (
-        "The certificate does not record its threshold, which was not the usual one. These inputs "
-        f"give its unsaturated sequences at {found.threshold:.8g}; make sure that yours does too."
-    )
-    return replace(found.flags(layers), warnings=(Notice(code="threshold_found", message=message),))
 
 
 def _holdout(
     certificate: Certificate, contents: Contents, inputs: Inputs, request: Request
 ) -> Holdout:
     metric, model, data = metric_of(certificate, contents), inputs.model, inputs.data
-    if isinstance(data, Sequences) and model is not None:
-        data = data if metric.needs_labels else data.unlabelled()
-        trial = Trial.of(model, data, contents.evidence.seed or 0)
-        if "model" in certificate.hashes:
-            return Holdout.of_model(metric, trial, inputs.declaration, request)
-        flags = _flags_of_version_1(certificate, trial)
-        return replace(
-            Holdout.of_model(metric, trial, inputs.declaration, request, flags), source=None
+    if isinstance(data, Losses):
+        if data.truth is not None and not metric.needs_labels:
+            raise NotApplicable(f"It is about the {metric.words.noun}, but labels were given.")
+        metric = mean_loss(data) if metric.name in ("error", "loss") else metric
+        return Holdout.of_losses(metric, data, inputs.declaration, request)
+    assert model is not None and data is not None
+    data = data if metric.needs_labels else data.unlabelled()
+    trial = Trial.of(model, data, contents.evidence.seed or 0)
+    if "model" in certificate.hashes:
+        return Holdout.of_model(metric, trial, inputs.declaration, request)
+    # For saturation, version 1 recorded neither the net nor the threshold, only the flags' hash.
+    metric = Unsaturated() if inputs.threshold is None else Unsaturated(inputs.threshold)
+    holdout = Holdout.of_model(metric, trial, inputs.declaration, request)
+    if holdout.data.fingerprint() != certificate.hashes["data"]:
+        raise NotApplicable(
+            f"At the threshold {metric.threshold:g}, other sequences are unsaturated than it "
+            "counts. It does not record its own: if that was another, pass it as `threshold=`."
         )
-    assert isinstance(data, Losses)
-    if data.truth is not None and not metric.needs_labels:
-        raise NotApplicable(f"It is about the {metric.words.noun}, but labels were given.")
-    metric = mean_loss(data) if metric.name in ("error", "loss") else metric
-    return Holdout.of_losses(metric, data, inputs.declaration, request)
+    return replace(holdout, source=None)
 
 
 def reissued(certificate: Certificate, contents: Contents, inputs: Inputs) -> Certificate:

@@ -20,7 +20,7 @@ from seqcert._core.errors import (
 from seqcert._core.notices import Notice, announced
 from seqcert.certificate.document import Certificate
 from seqcert.dependence.spec import DependenceSpec
-from seqcert.designs.resolve import Declaration, Table, design_for
+from seqcert.designs.resolve import Declaration, RowInfo, design_for
 from seqcert.generalisation.method import method_from
 from seqcert.generalisation.task import DRAWS, Training
 from seqcert.generalisation.training import training_certificate
@@ -67,7 +67,7 @@ def _job(
         from seqcert.io.tables.chains import with_kernel_read  # polars is slow to import
 
         dependence = with_kernel_read(dependence)
-    design = design_for(dependence, Table.of(data))
+    design = design_for(dependence, RowInfo.of(data))
     require_extra("torch", "torch", "Training")
     if not 0 < (effort := as_number("effort", effort)) <= 1000:
         raise InputError(f"effort scales the number of steps and must be above 0, not {effort!r}.")
