@@ -16,7 +16,7 @@ def arguments(function):
     """Each as 'name', or 'name=' if it has a default; '*' precedes those that must be named."""
     marks = {inspect.Parameter.KEYWORD_ONLY: "*", inspect.Parameter.VAR_POSITIONAL: "..."}
     return " ".join(
-        marks.get(p.kind, "") + p.name + "=" * (p.default is not p.empty)
+        marks.get(p.kind, "") + p.name + "=" * (p.default is not p.empty or p.kind is p.VAR_KEYWORD)
         for p in inspect.signature(function).parameters.values()
     )
 

@@ -66,7 +66,12 @@ def test_a_certificate_is_made_in_one_step():
 
 def test_the_library_names_no_flag_and_the_command_has_one_for_each_parameter():
     commands = typer.main.get_command(app).commands.values()
-    flags = {name for command in commands for option in command.params for name in option.opts}
+    flags = {
+        name
+        for command in commands
+        for option in command.params
+        for name in (*option.opts, *option.secondary_opts)
+    }
     named, docstrings = set(), {statement.value for _, statement in nodes(ast.Expr)}
     for file, node in nodes(ast.Constant | ast.JoinedStr, "cli/"):
         text = ast.unparse(node)

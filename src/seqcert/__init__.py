@@ -21,9 +21,10 @@ if TYPE_CHECKING:
     from seqcert.generalisation.method import Method
     from seqcert.io.datasets.sequences import read_sequences
     from seqcert.io.models.loading import load, save
-    from seqcert.io.tables.chains import read_kernel, read_trajectories
     from seqcert.io.tables.dfa import read_dfa
+    from seqcert.io.tables.matrices import read_kernel
     from seqcert.io.tables.predictions import read_predictions
+    from seqcert.io.tables.trajectories import read_trajectories
     from seqcert.published.value import PublishedValue
 
 _HOMES = {
@@ -44,10 +45,10 @@ _HOMES = {
     "inspect": "api.inspection",
     "load": "io.models.loading",
     "read_dfa": "io.tables.dfa",
-    "read_kernel": "io.tables.chains",
+    "read_kernel": "io.tables.matrices",
     "read_predictions": "io.tables.predictions",
     "read_sequences": "io.datasets.sequences",
-    "read_trajectories": "io.tables.chains",
+    "read_trajectories": "io.tables.trajectories",
     "saturation": "api.inspection",
     "save": "io.models.loading",
 }

@@ -149,8 +149,7 @@ def test_times_that_cannot_be_used(table):
         ("t", "pass the column itself"),
         (range(5), "one time"),
         (np.arange(12, dtype="u8") + (2**63 - 6), "63 bits"),
-        ([2**70 + i for i in range(12)], "63 bits|one type"),
-        (np.full(12, "NaT", "M8[s]"), "Fill it in"),
+        (np.full(12, "NaT", "M8[s]"), "missing value"),
     ):
         with pytest.raises(sc.InputError, match=message):
             sc.holdout([0] * 12, time=time, dependence=IID)
@@ -259,7 +258,7 @@ def test_work_is_done_once(cli):
     assert [found["proof.py verify"] for found in (issuing, checking, proving)] == [1, 1, 1]
     fitted = calls(lambda: cli(*COMMANDS["held_out_fitted"].split()))
     for step in (
-        "source.py _decode",
+        "source.py codec",
         "net.py run",
         "net.py sample",
         "fit.py box",

@@ -9,6 +9,11 @@ from released_commands import CERTIFYING, COMMANDS, FORMATS, key_paths, write_in
 KEYS = json.loads((FORMATS / "released_keys.json").read_text())
 # What a rule costs is part of its tightness, which may improve.
 COSTS = (".nats.PAC-Bayes", ".operator_norm", ".slack", ".draws", ".draw_failure_probability")
+# Figures that meant nothing there: a mixing time for groups, and a size for constant losses.
+NOW_NULL = {
+    "groups": ".diagnostics.plan.slowest_mixing_time: number",
+    "held_out": ".diagnostics.effective_sample_size: number",
+}
 
 
 @pytest.fixture(autouse=True)
@@ -24,10 +29,7 @@ def test_no_json_key_is_gone_or_has_another_type(name, cli):
     else:
         released = set(KEYS[name])
     gone = {key for key in released - key_paths(now) if not any(cost in key for cost in COSTS)}
-    # Under groups a mixing time proves nothing, so that advice is null.
-    assert (
-        gone <= {".diagnostics.plan.slowest_mixing_time: number"} if name == "groups" else not gone
-    )
+    assert gone <= {NOW_NULL.get(name)}
 
 
 @pytest.mark.parametrize("name", CERTIFYING)

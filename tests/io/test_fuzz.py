@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import seqcert as sc
 from seqcert.automata import Proof, ProofRejected, tomita, verify
-from seqcert.io.tables.chains import read_trajectories
 from seqcert.io.tables.predictions import read_predictions
+from seqcert.io.tables.trajectories import read_trajectories
 
 from support import DEMO_NET, IID, ROOT
 

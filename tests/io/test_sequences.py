@@ -50,7 +50,7 @@ def test_ts_keeps_channels_and_lengths(tmp_path):
     [
         ("5 2\n3 0 1 1\n1 1\n", "announces 5"),
         ("3 2\n3 0 1 1\n1 1\n4 1\n", "Line 4"),
-        ("@problemName p\n@classLabel true a\n@data\n1,?:a\n", "missing value"),
+        ("@problemName p\n@classLabel true a\n@data\n1,?,2:a\n", "missing value"),
         ("a,b,c,label\n1,x,y,0\n2,x,y,1\n", "hold no numbers: b, c"),
     ],
 )
@@ -94,7 +94,7 @@ def test_real_files(name, shape, classes, doubts):
         notice.code
         for notice in sampling_doubts(blank_net(data, "gru", 1, None, None).sample(data))
     }
-    assert found == doubts and codes(data) <= {"label_assumed"}
+    assert found == doubts and codes(data) <= {"label_assumed", "header_assumed"}
 
 
 def test_pautomac_has_no_labels():

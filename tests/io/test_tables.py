@@ -10,10 +10,12 @@ from scipy import sparse
 
 import seqcert as sc
 from seqcert._core import limits
-from seqcert.io.tables import table as tables
-from seqcert.io.tables.chains import read_matrix, read_trajectories
+from seqcert._core.reading import Columns
+from seqcert.io.tables import opening as tables
+from seqcert.io.tables.matrices import read_matrix
+from seqcert.io.tables.opening import read_table
 from seqcert.io.tables.predictions import read_predictions
-from seqcert.io.tables.table import read_table
+from seqcert.io.tables.trajectories import read_trajectories
 
 from support import U, codes, shared
 
@@ -132,7 +134,7 @@ def test_single_columns(content, write):
         ('id,loss\na,"1,000"\n', {"loss": "loss"}, "thousands or decimals"),
         ("t,loss\n01/02/2024,0\n02/01/2024,1\n", {"loss": "loss", "time": "t"}, "`time_format=`"),
         ("t,loss\n2024-01-01,0\nsoon,1\n", {"loss": "loss", "time": "t"}, "'soon' in data row 2"),
-        (b"\x00\x01\x02\xff" * 50, {}, "neither text"),
+        (bytes(range(256)), {}, "neither text"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "Cannot read"),
         (written(lambda f: np.save(f, np.array([{}]))), {}, "never loaded"),
         (written(lambda f: np.savez(f, y_true=[1, 0, 1], y_pred=[1, 0])), {}, "should have 3 rows"),
@@ -165,14 +167,14 @@ def test_claimed_sizes_are_refused_before_allocating(write, monkeypatch):
         header, {"descr": "<f8", "fortran_order": False, "shape": (10**8, 10**6)}
     )
     with pytest.raises(sc.InputError, match="claims the shape"):
-        read_table(write(header.getvalue()))
+        read_table(write(header.getvalue()), Columns())
     monkeypatch.setattr(limits, "UNPACKED", limits.Limit(10_000, "bytes when unpacked", ""))
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as file:
         file.writestr("x.npy", bytes(10**6))
     for content in (gzip.compress(bytes(10**6)), archive.getvalue()):
         with pytest.raises(sc.InputError, match="when unpacked"):
-            read_table(write(content))
+            read_table(write(content), Columns())
 
 
 @pytest.mark.parametrize(
@@ -192,7 +194,7 @@ def test_claimed_sizes_are_refused_before_allocating(write, monkeypatch):
     ],
 )
 def test_matrices(content, states, write):
-    matrix, names = read_matrix(write(content))
+    matrix, names, _ = read_matrix(write(content), Columns())
     assert matrix.tolist() == U and names == states
 
 

@@ -12,6 +12,7 @@ from seqcert._core.errors import InputError, reading
 
 PathLike = str | os.PathLike[str]
 Json = dict[str, object]  # as a file holds it: validate a value before using it
+_DEEPEST = 40
 R = TypeVar("R", bound="Record")
 
 
@@ -30,6 +31,15 @@ def existing(path: PathLike) -> Path:
     return path
 
 
+def _is_stream(path: Path) -> bool:
+    """A pipe, a device, or the file that the output is redirected to, must not be replaced."""
+    if not path.exists():
+        return False
+    outputs = filter(Path.exists, (Path("/dev/stdout"), Path("/dev/stderr")))
+    by_number = os.path.abspath(path).startswith(("/dev/fd/", "/proc/"))
+    return not path.is_file() or by_number or any(map(path.samefile, outputs))
+
+
 def check_writable(path: PathLike) -> Path:
     """Refuse an impossible destination, so that callers can find out before long work."""
     path = Path(path)
@@ -37,6 +47,13 @@ def check_writable(path: PathLike) -> Path:
         raise InputError(f"Cannot write {path}: it is a folder. Name a file.")
     if not path.parent.is_dir():
         raise InputError(f"Cannot write {path}: the folder {path.parent} is missing. Create it.")
+    if not _is_stream(path):
+        for place in filter(Path.exists, (path.resolve(), path.resolve().parent)):
+            # The mode is asked too, since root may write anywhere.
+            if not (os.access(place, os.W_OK) and place.stat().st_mode & 0o222):
+                raise InputError(
+                    f"Cannot write {path}: {place} is read-only. Choose another place."
+                )
     return path
 
 
@@ -44,8 +61,9 @@ def write_atomically(path: PathLike, content: str | bytes) -> None:
     """Replace `path` in one step: a reader sees the old file or the whole new one."""
     path = check_writable(path)
     data = content.encode() if isinstance(content, str) else content
-    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-        path.write_bytes(data)
+    if _is_stream(path):
+        with path.open("ab") as stream:
+            stream.write(data)
         return
     path = path.resolve()
     scratch = path.with_name(f".seqcert-{secrets.token_hex(8)}.tmp")
@@ -66,9 +84,18 @@ def parse_record(kind: type[R], text: str | bytes, what: str, newest: int) -> R:
     return validated(kind, parse_document(text, what, newest), what)
 
 
+def _is_deeper(value: object, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    items = value.values() if isinstance(value, dict) else value
+    return not levels or any(_is_deeper(i, levels - 1) for i in items if isinstance(i, dict | list))
+
+
 def parse_document(text: str | bytes, what: str, newest: int) -> Json:
     with reading(what, "It must be JSON as seqcert wrote it."):
         document: Any = json.loads(text)
+    if _is_deeper(document, _DEEPEST):
+        raise InputError(f"Cannot read {what}: it is nested too deeply. Use a file seqcert wrote.")
     version = document.get("format_version") if isinstance(document, dict) else None
     if not isinstance(version, int) or version < 1:
         raise InputError(f"Cannot read {what}: it has no format_version. Use a file seqcert wrote.")

@@ -3,8 +3,8 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any, Literal, get_args
 
@@ -13,18 +13,22 @@ import numpy as np
 from seqcert._core import limits
 from seqcert._core.arrays import CHUNK, Array, as_vector, name_of
 from seqcert._core.errors import InputError, check_choice, listing
+from seqcert._core.frames import index_of
+from seqcert._core.notices import Notice
 
 Spelling = Literal["auto", "exact", "loose"]
 SPELLINGS = get_args(Spelling)
 MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "<na>", "nat", "null", "\\n"})
+# What some tools write for "no label", though each could be a class.
+_PLACEHOLDER = re.compile(r"-100|-9{2,4}|none|unknown|unassigned|undefined|#\w.*[!?]|(.*:)?\?|[-.]")
 TRUTH_VALUES = {"true": "1", "false": "0", "yes": "1", "no": "0"}
-_NUMBER = re.compile(r"[+-]?([0-9]{1,40}[.,]?[0-9]{0,40}|[.,][0-9]{1,40})(e[+-]?[0-9]{1,3})?")
+NUMBER = re.compile(r"[+-]?([0-9]{1,40}[.,]?[0-9]{0,40}|[.,][0-9]{1,40})(e[+-]?[0-9]{1,3})?")
 
 
 def canonical(name: str) -> str:
     """One spelling for all that differ in case, padding or how a number is written."""
     text = " ".join(unicodedata.normalize("NFC", name).replace("\u2212", "-").casefold().split())
-    if _NUMBER.fullmatch(text):
+    if NUMBER.fullmatch(text):
         number = Decimal(text.replace(",", "."))
         return str(int(number)) if number == int(number) else format(number, "f").rstrip("0")
     return text
@@ -36,10 +40,41 @@ def meaning(name: str) -> str:
     return TRUTH_VALUES.get(key, key)
 
 
+def plain(name: str) -> str:
+    """One spelling for all that surely mean the same: with any padding, and 1.0 as 1."""
+    text = " ".join(unicodedata.normalize("NFC", name).replace("\u2212", "-").split())
+    return whole[1] if (whole := re.fullmatch(r"(0|-?[1-9][0-9]*)[.,]0", text)) else text
+
+
+def matching_key(names: Sequence[str]) -> Callable[[str], str]:
+    """The loosest way to compare with these names that still tells them apart."""
+    return canonical if len(set(map(canonical, names))) == len(set(map(plain, names))) else plain
+
+
+def doubts(names: Sequence[str], keys: Sequence[object]) -> list[list[str]]:
+    """The sets of names that share a key but may be different codes, as 01 and 1 or Aa and AA."""
+    if len(set(keys)) == len(keys):
+        return []
+    groups: dict[object, dict[str, str]] = {}
+    for name, key in zip(names, keys, strict=True):
+        groups.setdefault(key, {})[plain(name)] = name.strip()
+    return [sorted(group.values()) for group in groups.values() if len(group) > 1]
+
+
+def unclear(source: str, names: Sequence[str]) -> InputError:
+    garbled = "" if "".join(names).isascii() else " If they look garbled, name the `encoding=`."
+    return InputError(
+        f"{source} has names that differ only in letter case or in how a value is written "
+        f"({listing(names)}). Pass `spelling='loose'` if they are one, or `spelling='exact'` "
+        "if they "
+        f"are several.{garbled}"
+    )
+
+
 def natural_order(name: str) -> tuple[Any, ...]:
     """A sort key under which 2 comes before 10, also inside names."""
     key = meaning(name)
-    if _NUMBER.fullmatch(key):
+    if NUMBER.fullmatch(key):
         return (0, float(key), name)
     parts = re.split(r"([0-9]{1,18})", name)
     return (1, [int(part) if i % 2 else part for i, part in enumerate(parts)], name)
@@ -53,6 +88,12 @@ def spell(value: object) -> str:
     if isinstance(value, float) and math.isfinite(value) and value.is_integer():
         return str(int(value))
     return str(value)
+
+
+def spelled(values: Any) -> tuple[str, ...]:
+    """From one value or several."""
+    several = isinstance(values, Iterable) and not isinstance(values, str | bytes)
+    return tuple(map(spell, values if several else [] if values is None else [values]))
 
 
 def code_type(count: int) -> Any:
@@ -91,19 +132,23 @@ class Labels:
     codes: Array
     source: str = "the labels"
     name: str | None = None  # of the column, if it has one
+    spelling: Spelling = "auto"
+    index: Any = field(default=None, repr=False)  # of pandas, while the rows are in its order
 
     @classmethod
-    def of(cls, values: Any, source: str) -> "Labels":
-        if isinstance(values, Labels):
-            return values
-        names, codes = _factorise(as_vector(values, source))
-        return cls(tuple(names), codes, source, name_of(values))
+    def of(cls, values: Any, source: str, spelling: Spelling | None = None) -> "Labels":
+        """Labels that a reader made keep their own `spelling`, unless one is chosen."""
+        check_choice("spelling", spelling or "auto", SPELLINGS)
+        if not isinstance(values, Labels):
+            names, codes = _factorise(as_vector(values, source))
+            values = cls(tuple(names), codes, source, name_of(values), index=index_of(values))
+        return values if spelling in (None, "auto") else replace(values, spelling=spelling)
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def take(self, rows: Array | slice) -> "Labels":
-        return replace(self, codes=self.codes[rows])
+        return replace(self, codes=self.codes[rows], index=None)
 
     def recoded(self, targets: Sequence[int], names: Sequence[str]) -> "Labels":
         table = np.array(targets, code_type(len(names)))
@@ -117,31 +162,59 @@ class Labels:
         names = [name for name, kept in zip(self.names, occurs, strict=True) if kept]
         return self.recoded(np.maximum(np.cumsum(occurs) - 1, 0).tolist(), names)
 
-    def check_complete(self, spelling: str = "auto") -> None:
-        missing = {"", "nan"} if spelling == "exact" else MISSING
-        for code, name in enumerate(self.names):
-            if name.strip().casefold() in missing:
-                row = int(np.argmax(self.codes == code)) + 1
-                raise InputError(
-                    f"{self.source} has a missing value ({name!r}) in data row {row:,}. "
-                    "Fill it in or remove the row."
-                )
+    def _where(self, chosen: Callable[[str], bool]) -> Array:
+        return np.array([chosen(name) for name in self.names])[self.codes]
+
+    def _is_missing(self, name: str) -> bool:
+        return name.strip().casefold() in ({"", "nan"} if self.spelling == "exact" else MISSING)
+
+    def missing(self) -> Array:
+        return self._where(self._is_missing)
+
+    def matching(self, values: Sequence[str]) -> Array:
+        """The rows that have one of these values."""
+        key = str.strip if self.spelling == "exact" else lambda name: plain(name).casefold()
+        keys = set(map(key, values))
+        return self._where(lambda name: bool(keys) and key(name) in keys)
+
+    def check_complete(self, ignored: Array | None = None) -> None:
+        """Refuse a missing value, except in the `ignored` rows."""
+        if not any(map(self._is_missing, self.names)):
+            return
+        if (rows := self.missing() if ignored is None else self.missing() & ~ignored).any():
+            name = self.names[self.codes[rows.argmax()]]
+            real = (
+                ""
+                if name.casefold() in ("", "nan")
+                else ", or pass `spelling='exact'` if it is a name"
+            )
+            raise InputError(
+                f"{self.source} has a missing value ({name!r}) in data row {rows.argmax() + 1:,}. "
+                f"Fill it in or remove the row{real}."
+            )
 
     def merged(self) -> "Labels":
-        """One name for each `canonical` spelling, except that 'a' and 'A' stay two symbols."""
+        """One name for each thing. Spellings that may be two are refused; 'a' and 'A' are two."""
         self.check_complete()
+        if self.spelling != "auto":
+            return unify(
+                [self], [[meaning(n) if self.spelling == "loose" else n for n in self.names]]
+            )[0]
         keys = [
             name.strip() if len(name.strip()) == 1 and name.strip().isalpha() else canonical(name)
             for name in self.names
         ]
-        return _unify([self], [keys])[0]
+        if doubtful := doubts(self.names, [TRUTH_VALUES.get(key, key) for key in keys]):
+            raise unclear(self.source, doubtful[0])
+        return unify([self], [keys])[0]
 
 
-def _unify(columns: Sequence[Labels], keys: Sequence[Sequence[str]]) -> list[Labels]:
+def unify(columns: Sequence[Labels], keys: Sequence[Sequence[str]]) -> list[Labels]:
     shown: dict[str, str] = {}
     for column, column_keys in zip(columns, keys, strict=True):
         for name, key in zip(column.names, column_keys, strict=True):
-            shown.setdefault(key, canonical(name) if _NUMBER.fullmatch(name) else name.strip())
+            as_number = column.spelling != "exact" and NUMBER.fullmatch(name)
+            shown.setdefault(key, canonical(name) if as_number else name.strip())
     order = sorted(shown, key=natural_order)
     index = {key: i for i, key in enumerate(order)}
     names = [shown[key] for key in order]
@@ -151,72 +224,42 @@ def _unify(columns: Sequence[Labels], keys: Sequence[Sequence[str]]) -> list[Lab
     ]
 
 
-def _variants(names: Iterable[str]) -> set[frozenset[str]]:
-    """Sets of names that differ by letter case alone."""
-    groups: dict[str, set[str]] = {}
-    for name in names:
-        if not _NUMBER.fullmatch(meaning(name)):
-            groups.setdefault(canonical(name), set()).add(" ".join(name.split()))
-    return {frozenset(group) for group in groups.values() if len(group) > 1}
+def placeholders(labels: Labels) -> list[Notice]:
+    """A warning for names that often stand for no value. -1 does beside classes from 0."""
+    keys = {name: plain(name).casefold() for name in labels.names[: limits.CLASSES.most]}
+    from_zero = {"0", "1"} <= set(keys.values()) and "-2" not in keys.values()
+    found = [
+        n for n, key in keys.items() if _PLACEHOLDER.fullmatch(key) or (key == "-1" and from_zero)
+    ]
+    if not found:
+        return []
+    message = (
+        f"{labels.source} has {listing(map(repr, found))}, which often stands for no value but is "
+        f"counted like any other. If it does, pass `ignore={found[0]!r}`."
+    )
+    return [Notice(code="placeholder_labels", message=message)]
 
 
-def lookalikes(names: Iterable[str]) -> list[str]:
-    """Distinct labels that differ only in punctuation or in the width of their letters."""
-    groups: dict[str, list[str]] = {}
-    for name in names:
-        key = re.sub(r"[\s._!?'\"*`]", "", unicodedata.normalize("NFKC", name).casefold())
-        if len(key) > 1 and any(map(str.isalpha, key)):
-            groups.setdefault(key, []).append(name)
-    return [repr(name) for group in groups.values() if len(group) > 1 for name in group]
-
-
-def align(truth: Labels, *predictions: Labels, spelling: str = "auto") -> list[Labels]:
-    """Put true and predicted labels on one list of classes, or say why that is unclear."""
-    check_choice("spelling", spelling, SPELLINGS)
-    columns = [truth, *predictions]
-    for column in columns:
-        limits.CLASSES.check(len(column.names), column.source)
-        column.check_complete(spelling)
-        if len(column) != len(truth):
-            raise InputError(
-                f"{truth.source} has {len(truth):,} rows but {column.source} has "
-                f"{len(column):,}. Pass one prediction for each true label."
-            )
-    exact = [list(column.names) for column in columns]
-    if spelling == "exact":
-        return _unify(columns, exact)
-    keys = [[canonical(name) for name in column.names] for column in columns]
-    meanings = [[meaning(name) for name in column.names] for column in columns]
-    if all(len(set(m)) == len(set(k)) for m, k in zip(meanings, keys, strict=True)):
-        keys = meanings
-    for prediction, predicted_keys in zip(predictions, keys[1:], strict=True):
-        _check_comparable(truth, set(keys[0]), prediction, set(predicted_keys))
-    aligned = _unify(columns, keys)
-    if spelling == "auto" and (doubtful := _variants(truth.names)):
-        # Merging "a" with "A" would hide real errors if they are two classes.
-        strict = _unify(columns, [[" ".join(name.split()) for name in names] for names in exact])
-        for loose, literal in zip(aligned[1:], strict[1:], strict=True):
-            if ((loose.codes == aligned[0].codes) & (literal.codes != strict[0].codes)).any():
-                raise InputError(
-                    f"{truth.source} has labels that differ only in letter case "
-                    f"({listing(sorted(min(doubtful, key=min)))}). Pass `spelling='loose'` "
-                    "if they are one class, or `spelling='exact'` if they are several."
-                )
-    return aligned
-
-
-def _check_comparable(
-    truth: Labels, classes: set[str], prediction: Labels, predicted: set[str]
-) -> None:
-    scores = sorted(k for k in predicted - classes if "." in k and _NUMBER.fullmatch(k))
-    if scores:
-        raise InputError(
-            f"{prediction.source} holds probabilities or scores ({listing(scores, 3)}), not "
-            "classes. Apply your threshold first, or pass `losses=` in [0, 1]."
-        )
-    if not classes & predicted:
-        raise InputError(
-            f"{truth.source} ({listing(truth.names, 4)}) and {prediction.source} "
-            f"({listing(prediction.names, 4)}) share no label, so every row would count as an "
-            "error. Spell the classes alike, or pass `spelling='exact'` if all are really wrong."
-        )
+def counted_rows(truth: Labels | None, ignore: Sequence[str]) -> tuple[Array | None, list[Notice]]:
+    """The rows whose true label is not ignored, or None for all; and what to say of the labels."""
+    if truth is None:
+        if ignore:
+            raise InputError("`ignore=` goes by the true labels. Give them, or drop it.")
+        return None, []
+    if not ignore:
+        return None, placeholders(truth)
+    counted = ~truth.matching(ignore)
+    if counted.all():
+        return None, [
+            *placeholders(truth),
+            Notice.unused("`ignore=`", "no true label has that value"),
+        ]
+    if not counted.any():
+        raise InputError(f"`ignore=` leaves no row of {truth.source} to count. Check its value.")
+    message = (
+        f"{len(truth) - int(counted.sum()):,} row(s) whose true label is "
+        f"{listing(map(repr, ignore))} "
+        "are not counted."
+    )
+    notice = Notice(code="rows_ignored", message=message)
+    return counted, [*placeholders(truth.take(counted).present()), notice]

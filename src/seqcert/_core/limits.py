@@ -28,6 +28,14 @@ STATES = Limit(
 )
 CLASSES = Limit(100_000, "distinct labels", "Check that it holds classes, not ids or scores.")
 LENGTH = Limit(1_000_000, "steps in a sequence", "Cut the sequences into windows.")
+LINE = Limit(1 << 26, "characters", "Put one observation in each line, or use .npz.")
+EMPTY_CELLS = Limit(
+    10_000_000,
+    "empty cells between its first and its last",
+    "Delete the far-off cells, or save the table as CSV.",
+)
+GRAPH_STEPS = Limit(50_000, "steps in its fixed input", "Export it with an open time axis.")
+GRAPH_CONSTANT = Limit(4_000_000, "values that it makes up", "Export the weights themselves.")
 WEIGHTS = Limit(100_000_000, "weights", "Use `seqcert holdout` on the model's predictions.")
 UNPACKED = Limit(
     4 << 30, "bytes when unpacked", "Use Parquet or an uncompressed .npz, which are read in parts."

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from seqcert._core.blocks import workers
 from seqcert._core.errors import InputError, NotApplicable, check_choice, failure_probability
+from seqcert._core.labels import Spelling
 from seqcert._core.notices import Notice, announced
 from seqcert.api.inputs import with_files_read
 from seqcert.certificate.document import Certificate
@@ -41,6 +42,7 @@ def certify(
     data: Literal["training", "holdout"],
     dependence: Declaration = None,
     lengths: Any = None,
+    spelling: Spelling | None = None,
     confidence: float = 0.95,
     method: str | Method | None = None,
     published: bool = False,
@@ -62,7 +64,7 @@ def certify(
         raise InputError("`method=` is for training data; on held-out data the dependence decides.")
     chosen = None if method is None else method_from(method)
     request = Request(confidence=confidence, candidates=candidates, max_risk=max_risk)
-    trial = Trial.of(model, Sequences.of(x, y, lengths), seed)
+    trial = Trial.of(model, Sequences.of(x, y, lengths, spelling), seed)
     declaration = with_files_read(dependence)
     with workers(jobs):
         if data == "holdout":
@@ -84,6 +86,7 @@ def compare(
     *,
     dependence: Declaration,
     lengths: Any = None,
+    spelling: Spelling | None = None,
     methods: Sequence[str | Method] = (),
     confidence: float = 0.95,
     seed: int = 0,
@@ -97,7 +100,7 @@ def compare(
     if isinstance(methods, str) or not isinstance(methods, Sequence):
         raise InputError("Pass the further methods as a list: methods=[YourMethod()].")
     added = [method_from(method) for method in methods]
-    trial = Trial.of(model, Sequences.of(x, y, lengths), seed)
+    trial = Trial.of(model, Sequences.of(x, y, lengths, spelling), seed)
     design = design_for(with_files_read(dependence), RowInfo.of(trial.data))
     with workers(jobs):
         return comparison(Training(trial, design), float(confidence), added)

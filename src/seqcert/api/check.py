@@ -2,12 +2,12 @@
 
 import os
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 from seqcert._core.errors import InputError, check_fraction
 from seqcert._core.files import PathLike
 from seqcert._core.notices import Notice, announced
-from seqcert._core.reading import Columns, ModelOptions
+from seqcert._core.reading import Columns, FileOptions, ModelOptions
 from seqcert.api.inputs import held_out_rows, in_time_order, with_files_read
 from seqcert.certificate.contents import Contents
 from seqcert.certificate.document import Certificate
@@ -39,13 +39,21 @@ def _loaded(file: ModelFile, options: Options) -> Predictor:
     return load(file.path, **{k: v for layer in layers for k, v in layer.items() if v is not None})
 
 
-def _columns(options: Options, spec: DependenceSpec, time: Any, layout: str | None) -> Columns:
+def _columns(
+    options: Options, spec: DependenceSpec, time: Any, layout: str | None, file: FileOptions
+) -> Columns:
     """As the certificate stores them, under what the caller names."""
     if time is not None and not isinstance(time, str):
         raise InputError("With a file as `data=`, `time=` takes the name of its column.")
     stored = options.columns or Columns(window=spec.window, time=options.time)
-    given = {"groups": spec.groups, "state": spec.state, "time": time, "time_format": layout}
-    named: Any = {role: name for role, name in given.items() if name is not None}
+    given = {
+        "groups": spec.groups,
+        "state": spec.state,
+        "time": time,
+        "time_format": layout,
+        **file,
+    }
+    named: Any = {role: name for role, name in given.items() if name is not None and name != ()}
     return replace(stored, **named)
 
 
@@ -104,6 +112,7 @@ def check(
     dependence: Declaration = None,
     method: Method | None = None,
     threshold: float | None = None,
+    **options: Unpack[FileOptions],
 ) -> Check:
     """Recompute a certificate. Give the inputs of `certify` or `holdout` to start from scratch.
 
@@ -112,6 +121,7 @@ def check(
     the column `time`. The `dependence` must be given again unless a `DependenceSpec` can say it,
     and a kernel always. A certificate that rests on an outside `method` needs that too: no code is
     taken from a file. A saturation certificate of format 1 does not record its `threshold`.
+    The `options` are those of `read_predictions`, for data in another form than the certified.
     """
     if not isinstance(certificate, Certificate):
         raise InputError("Pass a Certificate. Read a saved one with Certificate.load(path).")
@@ -122,6 +132,7 @@ def check(
         raise InputError("`data=` takes a path. Pass values as x and y, or as losses.")
     threshold = None if threshold is None else check_fraction("`threshold=`", threshold)
     _require_fitting_inputs(certificate, model, x is not None, data is not None)
+    Columns(**options)  # refuses one that is unknown
     model = ModelFile(model) if isinstance(model, str | os.PathLike) else model
     review, notices = Review(certificate), []
     # An edited certificate fails, whatever its stored options would make of a file.
@@ -137,14 +148,15 @@ def check(
         declaration, evidence = _declaration(dependence, contents), contents.evidence
         if data is not None:
             spec = _spec(dependence, contents.options)
-            columns = _columns(contents.options, spec, time, time_format)
+            columns = _columns(contents.options, spec, time, time_format, options)
             rows = _read(data, columns, model, metric_of(certificate, contents).needs_labels)
         elif x is not None:
-            rows = Sequences.of(x, y, lengths)
+            rows = Sequences.of(x, y, lengths, options.get("spelling"))
         else:
-            spelling = evidence.spelling if isinstance(evidence, HoldoutEvidence) else "auto"
-            spelling = "auto" if isinstance(losses, Losses) else spelling
-            rows = held_out_rows(losses, y_true, y_pred, against, spelling)
+            spelling, ignore = "auto", tuple[str, ...]()
+            if isinstance(evidence, HoldoutEvidence) and not isinstance(losses, Losses):
+                spelling, ignore = options.get("spelling") or evidence.spelling, evidence.ignore
+            rows = held_out_rows(losses, y_true, y_pred, against, spelling, ignore)
             rows, declaration = in_time_order(rows, declaration, time, time_format)
     elif review.holds and dependence not in (None, DependenceSpec()):
         notices.append(Notice.unused("The dependence", "it is checked only with the data"))

@@ -51,6 +51,7 @@ def holdout(
     max_risk: float | None = None,
     candidates: int = 1,
     spelling: Literal["auto", "exact", "loose"] = "auto",
+    ignore: Any = (),
 ) -> Certificate:
     """Bound a model's long-run error from its held-out losses or predictions.
 
@@ -61,7 +62,7 @@ def holdout(
     `per_class` adds limits that hold for all classes at once. `against` adds a limit on the
     difference from a second model, given as predictions or as losses like the first. `max_risk`
     adds what it would take to reach that target. `candidates` is the number of models tried on
-    these rows.
+    these rows. Rows whose true label is in `ignore` are not counted.
 
     >>> import seqcert as sc
     >>> certificate = sc.holdout([0] * 2000, dependence=sc.Independent())
@@ -80,7 +81,7 @@ def holdout(
             "`window=` goes with `iid=`, `gap=`, `pseudo_gap=`, `mixing_time=`, `kernel=` or "
             "`markov_order=`. Add one, or drop it: the estimate sees overlap in the losses."
         )
-    data = held_out_rows(losses, y_true, y_pred, against, spelling)
+    data = held_out_rows(losses, y_true, y_pred, against, spelling, ignore)
     data, declaration = in_time_order(data, with_files_read(dependence), time, time_format)
     if data.columns is not None:
         data = replace(data, columns=replace(data.columns, per_class=request.per_class))

@@ -11,7 +11,7 @@ from seqcert.dependence.spec import DependenceSpec
 
 Side = Literal["upper", "lower", "two-sided"]
 Count = Annotated[int, Field(ge=1)]
-Seed = Annotated[int, Field(ge=0)]
+Natural = Annotated[int, Field(ge=0)]
 
 
 class DependenceRecord(Record):
@@ -37,14 +37,16 @@ class HoldoutEvidence(_Evidence):
     spelling: Spelling
     from_predictions: bool | None = None  # version 1 did not record it
     metric_parameters: dict[str, float] = {}
-    seed: Seed | None = None  # if a model was run
+    ignore: tuple[str, ...] = ()  # the true labels of rows that are not counted
+    uncounted: Natural = 0  # how many of those kept their place
+    seed: Natural | None = None  # if a model was run
 
 
 class TrainingEvidence(_Evidence):
     share: Annotated[float, Field(gt=0, le=1)]  # of each method
     own_layouts: bool = False  # each of several methods paid for its layout out of its share
     draws: Count
-    seed: Seed
+    seed: Natural
     method: Json  # what the search found, of the method's `evidence_type`
 
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from pydantic import ValidationError
 
-from seqcert._core.text import at_least, at_most, paragraph, percent, printable
+from seqcert._core.text import at_least, at_most, one_line, paragraph, percent, printable
 from seqcert.certificate.contents import rule_of
 from seqcert.certificate.stored import Stored
 from seqcert.certificate.version_1 import Statement
@@ -138,7 +138,7 @@ def _sections(certificate: Stored, worded: Callable[[str], str]) -> Iterator[str
         yield "\n".join(
             [f"{by_class(certificate)} (these hold together, as a separate claim):"]
             + [
-                f"  {row.name:<16} {limits_of(row)}  (observed {percent(row.empirical)} "
+                f"  {one_line(row.name):<16} {limits_of(row)}  (observed {percent(row.empirical)} "
                 f"on {row.n:,})"
                 for row in certificate.per_class
             ]

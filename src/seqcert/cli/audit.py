@@ -16,6 +16,7 @@ def command(
     error_rates: Annotated[
         str | None, o.option("Its error rate in each state.", metavar="P,P")
     ] = None,
+    reading: o.FileFlags,
     steps: Annotated[int, typer.Option(help="The length of each stream.")] = 50_000,
     runs: Annotated[int, typer.Option(help="Streams for each process.")] = 300,
     confidence: o.Confidence = 0.95,
@@ -40,7 +41,7 @@ def command(
             rates = rates and [float(rate) for rate in rates]
         except ValueError:
             raise InputError("--error-rates takes numbers, such as 0.01,0.4.") from None
-        mixing = read_kernel(kernel)
+        mixing = read_kernel(kernel, **reading.given())
         console.warn(mixing.warnings)
         processes.append(audit.kernel_process(mixing, rates))
     elif error_rates is not None:

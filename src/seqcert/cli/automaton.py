@@ -1,3 +1,4 @@
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,6 +23,7 @@ def command(
         Path | None,
         o.option("Verify this saved proof instead of searching.", "--proof", metavar="FILE"),
     ] = None,
+    reading: o.FileFlags,
     hints: o.ModelFlags,
     seed: o.Seed = 0,
     dot: Annotated[
@@ -39,7 +41,7 @@ def command(
     Exits with 1 on a counterexample or a rejected proof. 'unknown' exits with 0 and proves
     nothing, so scripts should read the status.
     """
-    from seqcert import automata, read_dfa
+    from seqcert import SeqcertWarning, automata, read_dfa
     from seqcert._core.files import write_atomically
     from seqcert._core.text import paragraph
     from seqcert.cli import console, inputs
@@ -49,7 +51,10 @@ def command(
     if plot:
         figures.figure_kind(plot)
     net: Any = inputs.load_model(model, hints)  # `prove` refuses one that is no plain net
-    target = None if against is None else read_dfa(against)
+    with warnings.catch_warnings(record=True) as noted:  # an automaton has no place for them
+        warnings.simplefilter("always", SeqcertWarning)
+        target = None if against is None else read_dfa(against, **reading.given())
+    console.warn(str(warning.message) for warning in noted if warning.category is SeqcertWarning)
     try:
         with console.working():
             proof = None if saved is None else automata.Proof.load(saved)

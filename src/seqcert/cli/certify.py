@@ -21,6 +21,7 @@ def command(
     published: Annotated[bool, o.option("Add the papers' values.", "--published")] = False,
     hints: o.ModelFlags,
     columns: o.DataFlags,
+    reading: o.FileFlags,
     confidence: o.Confidence = 0.95,
     max_risk: o.MaxRisk = None,
     candidates: o.Candidates = 1,
@@ -38,7 +39,7 @@ def command(
 
     console.check_request([output], [model, file, declared.kernel], confidence, max_risk)
     spec = inputs.spec_of(declared)
-    net, rows = inputs.load_model(model, hints), inputs.load_data(file, columns, spec)
+    net, rows = inputs.load_model(model, hints), inputs.load_data(file, columns, reading, spec)
     with console.working(work) as jobs:
         certificate = certify(
             net,

@@ -18,6 +18,7 @@ def command(
     threshold: Annotated[
         float | None, o.option("That of a saturation certificate of format 1, if not 0.9.")
     ] = None,
+    reading: o.FileFlags,
     hints: o.ModelFlags,
     declared: o.DependenceFlags,
     work: o.WorkFlags,
@@ -42,6 +43,7 @@ def command(
             time=time,
             time_format=time_format,
             dependence=DependenceSpec(**asdict(declared)),
+            **reading.given(),
         )
     notices = list(result.warnings)
     if model is None and hints != o.ModelFlags():

@@ -8,6 +8,7 @@ def command(
     declared: o.DependenceFlags,
     hints: o.ModelFlags,
     columns: o.DataFlags,
+    reading: o.FileFlags,
     confidence: o.Confidence = 0.95,
     seed: o.Seed = 0,
     work: o.WorkFlags,
@@ -28,7 +29,7 @@ def command(
     if plot:
         figures.figure_kind(plot)
     spec = inputs.spec_of(declared)
-    net, rows = inputs.load_model(model, hints), inputs.load_data(file, columns, spec)
+    net, rows = inputs.load_model(model, hints), inputs.load_data(file, columns, reading, spec)
     with console.working(work) as jobs:
         result = compare(net, rows, dependence=spec, confidence=confidence, seed=seed, jobs=jobs)
     if plot:

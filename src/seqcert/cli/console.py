@@ -40,7 +40,7 @@ def note(text: str) -> None:
     _write(text, sys.stderr)
 
 
-def warn(notices: Iterable[Notice]) -> None:
+def warn(notices: Iterable[Notice | str]) -> None:
     for notice in notices:
         note(paragraph(with_flags(str(notice)), "warning: "))
 
@@ -48,6 +48,13 @@ def warn(notices: Iterable[Notice]) -> None:
 def listed(notices: Iterable[Notice]) -> list[dict[str, str]]:
     """For JSON, which has the same words as a result in Python."""
     return [notice.model_dump() for notice in notices]
+
+
+def _overwrites(output: Path, other: Path) -> bool:
+    """Also under another name, as redirected input, or as a new part in a folder that is read."""
+    if output.exists() and other.exists() and not other.is_dir():
+        return output.is_file() and output.samefile(other)
+    return output.resolve().is_relative_to(other.resolve())
 
 
 def check_request(
@@ -60,11 +67,11 @@ def check_request(
     failure_probability(confidence)
     if max_risk is not None:
         check_fraction("--max-risk", max_risk)
-    used = {Path(path).resolve() for path in inputs if path is not None}
+    used = [Path("/dev/stdin" if str(path) == "-" else path) for path in inputs if path is not None]
     for path in filter(None, outputs):
-        if check_writable(path).resolve() in used:
+        if any(_overwrites(check_writable(path), other) for other in used):
             raise InputError(f"{path} is already an input or an output here. Choose another name.")
-        used.add(path.resolve())
+        used.append(path)
 
 
 def show(result: Mapping[str, object], text: str, as_json: bool, output: Path | None) -> None:

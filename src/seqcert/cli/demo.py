@@ -1,7 +1,34 @@
+import hashlib
 from pathlib import Path
 from typing import Annotated
 
 from seqcert.cli import options as o
+
+_WRITTEN = ".seqcert-demo"  # the hashes of what the demo wrote, one a line
+
+
+def _write_own(folder: Path, files: dict[str, bytes]) -> None:
+    """Replace only what an earlier run wrote."""
+    from seqcert import InputError
+    from seqcert._core.files import check_writable, write_atomically
+
+    def digest(content: bytes) -> bytes:
+        return hashlib.sha256(content).hexdigest().encode()
+
+    found = {n: check_writable(folder / n).read_bytes() for n in files if (folder / n).exists()}
+    if (folder / _WRITTEN).exists():
+        ours = (folder / _WRITTEN).read_bytes().split()
+    else:  # the first release kept no list, so its table vouches for the folder
+        ours = list(map(digest, found.values())) * (found.get("sensor.csv") == files["sensor.csv"])
+    for name, content in found.items():
+        if content != files[name] and digest(content) not in ours:
+            raise InputError(
+                f"{folder / name} is not the demo's. Move it, or name another folder with -o."
+            )
+    # Old and new are both listed, so that a run that is cut short can be repeated.
+    write_atomically(folder / _WRITTEN, b"\n".join(map(digest, [*found.values(), *files.values()])))
+    for name, content in files.items():
+        write_atomically(folder / name, content)
 
 
 def command(
@@ -19,7 +46,6 @@ def command(
     import json
 
     from seqcert import InputError, report
-    from seqcert._core.files import write_atomically
     from seqcert._core.text import at_most, percent
     from seqcert.api import demo
     from seqcert.certificate.text import claim
@@ -30,11 +56,12 @@ def command(
         raise InputError(f"{output} is a file. Name a folder with -o.")
     output.mkdir(parents=True, exist_ok=True)
     sensor, network = demo.sensor(seed), demo.network(seed)
+    files: dict[str, bytes] = {}
     for case in (sensor, network):
-        case.certificate.save(output / f"{case.name}.json")
-        files = {**case.files, f"{case.name}.html": report.to_html(case.certificate).encode()}
-        for name, content in files.items():
-            write_atomically(output / name, content)
+        files |= case.files
+        files[f"{case.name}.json"] = case.certificate.to_json().encode()
+        files[f"{case.name}.html"] = report.to_html(case.certificate).encode()
+    _write_own(output, files)
     estimate, proof = sensor.certificate, network.certificate
     naive = estimate.diagnostics.independent_rows_bound or 1
     miss = "  <- below the truth" if naive < sensor.true_error else ""

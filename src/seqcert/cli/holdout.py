@@ -15,15 +15,18 @@ class PredictionFlags:
     )
     time: o.Time = None
     time_format: o.TimeFormat = None
-    spelling: Annotated[
-        str, o.option("Whether 'A' and 'a' are one class.", metavar="auto|exact|loose")
-    ] = "auto"
 
 
 def command(
-    file: Annotated[str, o.argument("A table of predictions; - for standard input.", "FILE")],
+    file: Annotated[
+        str,
+        o.argument(
+            "A table of predictions, or a folder of its parts; - for standard input.", "FILE"
+        ),
+    ],
     *,
     columns: PredictionFlags,
+    reading: o.FileFlags,
     declared: o.DependenceFlags,
     side: Annotated[
         str, o.option("The limits to give.", metavar="upper|lower|two-sided")
@@ -48,7 +51,15 @@ def command(
         raise InputError("--max-risk needs an upper limit. Use --side upper or two-sided.")
     spec = inputs.spec_of(declared)
     certificate = holdout(
-        read_losses(file, Columns(**asdict(columns), groups=spec.groups, state=spec.state)),
+        read_losses(
+            file,
+            Columns(
+                **asdict(columns),
+                groups=spec.groups,
+                state=spec.state,
+                **{"spelling": "auto", **reading.given()},
+            ),
+        ),
         dependence=spec,
         confidence=confidence,
         side=cast(Any, side),

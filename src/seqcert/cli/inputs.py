@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from seqcert._core.reading import ModelOptions
-from seqcert.cli.options import DataFlags, DependenceFlags, ModelFlags, names_in
+from seqcert.cli.options import DataFlags, DependenceFlags, FileFlags, ModelFlags, names_in
 from seqcert.dependence.spec import DependenceSpec
 from seqcert.nets.predictor import Predictor
 from seqcert.nets.sequences import Sequences
@@ -29,10 +29,14 @@ def load_model(path: Path, flags: ModelFlags) -> Predictor:
 
 
 def load_data(
-    path: str, flags: DataFlags, spec: DependenceSpec, unlabelled_for: Predictor | None = None
+    path: str,
+    flags: DataFlags,
+    file: FileFlags,
+    spec: DependenceSpec,
+    unlabelled_for: Predictor | None = None,
 ) -> Sequences:
     from seqcert import read_sequences
 
     roles = {"window": spec.window, "groups": spec.groups, "state": spec.state}
-    columns = {**asdict(flags), "features": names_in(flags.features), **roles}
+    columns = {**asdict(flags), "features": names_in(flags.features), **roles, **file.given()}
     return read_sequences(path, **columns, unlabelled_for=unlabelled_for)

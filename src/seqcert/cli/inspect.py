@@ -40,6 +40,7 @@ def command(
     *,
     hints: o.ModelFlags,
     columns: o.DataFlags,
+    reading: o.FileFlags,
     declared: o.DependenceFlags,
     threshold: Annotated[float, typer.Option(help="Values above this are saturated.")] = 0.9,
     ds_window: Annotated[int, typer.Option(help="The window F of DS saturation.")] = 2,
@@ -70,7 +71,7 @@ def command(
     result, text = asdict(found), str(found)
     if file is not None and measurable:
         spec = inputs.spec_of(declared)
-        rows = inputs.load_data(file, columns, spec, loaded)
+        rows = inputs.load_data(file, columns, reading, spec, loaded)
         with console.working(work) as jobs:
             measured = saturation(
                 as_net(loaded),

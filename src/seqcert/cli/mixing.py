@@ -92,6 +92,7 @@ def command(
     order: Annotated[int, typer.Option(help="How many past states the next depends on.")] = 1,
     time: o.Time = None,
     time_format: o.TimeFormat = None,
+    reading: o.FileFlags,
     confidence: o.Confidence = 0.95,
     as_json: o.Json = False,
     output: o.Output = None,
@@ -106,13 +107,17 @@ def command(
             "--start goes with --matrix; --state, --groups, --time and --order go without."
         )
     if matrix:
-        chain = markov.summary(read_kernel(file, start=start), confidence=confidence)
+        chain = markov.summary(
+            read_kernel(file, start=start, **reading.given()), confidence=confidence
+        )
         notices = chain.warnings
     else:
-        read = read_trajectories(file, state, groups=groups, time=time, time_format=time_format)
+        read = read_trajectories(
+            file, state, groups=groups, time=time, time_format=time_format, **reading.given()
+        )
         fitted = markov.from_trajectory(read.states, order=order, groups=read.groups)
         chain = markov.summary(fitted, confidence=confidence)
-        notices = (*read.warnings, *chain.warnings)
+        notices = tuple(dict.fromkeys((*read.warnings, *chain.warnings)))
     advice = _advice(chain, file, None if matrix else state or "COL")
     document = chain.model_dump(mode="json")
     document |= document.pop("fit") or {}

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import asdict, dataclass, fields, is_dataclass
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -92,6 +92,31 @@ class DataFlags:
     layout: Annotated[
         str | None, option("If it is not detected.", metavar="ts|taysir|abbadingo|mlregtest|table")
     ] = None
+
+
+@dataclass(frozen=True)
+class FileFlags:
+    ignore: Annotated[
+        list[str] | None,
+        option("Do not count this true label or state; may be repeated.", metavar="VALUE"),
+    ] = None
+    spelling: Annotated[
+        str | None, option("Whether 'A' and 'a', or 01 and 1, are one.", metavar="auto|exact|loose")
+    ] = None
+    encoding: Annotated[str | None, option("If not Unicode or Windows-1252.", metavar="NAME")] = (
+        None
+    )
+    sheet: Annotated[str | None, option("Of a workbook.", metavar="NAME")] = None
+    header: Annotated[
+        bool | None, option("Whether the first row names the columns.", "--header/--no-header")
+    ] = None
+    quotes: Annotated[
+        bool | None, option("Whether quotation marks enclose cells.", "--quotes/--no-quotes")
+    ] = None
+    decimal: Annotated[str | None, option("The decimal mark, if ambiguous.", metavar=".|,")] = None
+
+    def given(self) -> Any:
+        return {key: value for key, value in asdict(self).items() if value not in (None, [])}
 
 
 @dataclass(frozen=True)

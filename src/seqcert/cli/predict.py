@@ -10,6 +10,7 @@ def command(
     *,
     hints: o.ModelFlags,
     columns: o.DataFlags,
+    reading: o.FileFlags,
     window: Annotated[int | None, o.option("Read this many rows of a table at once.")] = None,
     seed: o.Seed = 0,
     work: o.WorkFlags,
@@ -23,16 +24,16 @@ def command(
 
     from seqcert import DependenceSpec
     from seqcert._core.files import write_atomically
-    from seqcert._core.text import printable
+    from seqcert._core.text import one_line
     from seqcert.cli import console, inputs
 
     console.check_request([output], [model, file])
     net = inputs.load_model(model, hints)
-    data = inputs.load_data(file, columns, DependenceSpec(window=window), net)
+    data = inputs.load_data(file, columns, reading, DependenceSpec(window=window), net)
     sample = net.sample(data)
     with console.working(work):
         classes = net.decisions(sample, seed).tolist()
-    lines = (printable(str(name)).replace("\n", "\\n") for name in classes)
+    lines = (one_line(str(name)) for name in classes)
     text = json.dumps(classes) if as_json else "\n".join(lines)
     if output is not None:
         write_atomically(output, text + "\n")

@@ -31,6 +31,7 @@ def command(
     settings: RecipeFlags,
     declared: o.DependenceFlags,
     columns: o.DataFlags,
+    reading: o.FileFlags,
     classes: Annotated[str | None, o.option("All classes, in order.", metavar="A,B")] = None,
     symbols: Annotated[str | None, o.option("The whole alphabet, in order.", metavar="A,B")] = None,
     saved: Annotated[
@@ -49,7 +50,7 @@ def command(
 
     console.check_request([output, saved], [file, declared.kernel], confidence, max_risk)
     spec = inputs.spec_of(declared)
-    rows = inputs.load_data(file, columns, spec)
+    rows = inputs.load_data(file, columns, reading, spec)
     with console.working(work) as jobs:
         trained = train.fit(
             rows,

@@ -1,5 +1,7 @@
 """The library names parameters as Python does. The command shows its flags in their place."""
 
+import shlex
+
 from seqcert._core.parameters import reworded
 
 # The flags that are not just the parameter's name with dashes.
@@ -16,8 +18,11 @@ def flag(parameter: str, value: str = "") -> str:
         return "--groups"
     if parameter in _FLAGS:
         return _FLAGS[parameter]
+    if value in ("True", "False"):
+        return f"--{parameter}" if value == "True" else f"--no-{parameter}"
     plain = value[1:-1] if value[:1] in ("'", '"') else value
-    return f"--{parameter.replace('_', '-')} {plain}".rstrip()
+    space = "=" if plain.startswith("-") else " "  # or it would be taken for a flag
+    return f"--{parameter.replace('_', '-')}{space}{plain and shlex.quote(plain)}".rstrip()
 
 
 def with_flags(message: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from seqcert._core.arrays import Array, Fingerprint
 from seqcert._core.errors import InputError, NotApplicable, check_choice, check_count
-from seqcert._core.labels import Labels
+from seqcert._core.labels import Labels, Spelling
 from seqcert._core.notices import Assumption, Notice
 from seqcert.dependence.profiles import Memoryless, Profile, Windowed
 from seqcert.dependence.spec import DependenceSpec
@@ -153,9 +153,10 @@ class Groups(Dependence):
         *,
         weighting: Literal["equal", "size"] = "equal",
         size_cap: int | None = None,
+        spelling: Spelling | None = None,
     ) -> None:
         check_choice("weighting", weighting, ("equal", "size"))
-        self.series = Labels.of(ids, "The group column").merged().present()
+        self.series = Labels.of(ids, "The group column", spelling).merged().present()
         self.codes = self.series.codes
         self.sizes = np.bincount(self.codes)
         self.weighting = weighting
@@ -175,7 +176,7 @@ class Groups(Dependence):
     def __repr__(self) -> str:
         return f"<Groups: {len(self.sizes)} groups, {self.weighting} weights>"
 
-    @property
+    @cached_property
     def largest(self) -> int:
         return self.size_cap or int(self.sizes.max())
 

@@ -53,8 +53,11 @@ class Design(ABC, Generic[Declared]):
     )
     weights_rows_equally: ClassVar[bool] = True
     independent_rows: ClassVar[bool] = False
+    # Whether rows that are not counted can be dropped. Otherwise they keep their place.
+    drops_rows: ClassVar[bool] = False
     offers_theorems: ClassVar[bool] = False  # whether Theorems R and M differ under it
     split: str = PREFIX
+    sliced: bool = False  # some of its rows are not counted
     row_steps: int = 1  # above 1 if a reader cut overlapping windows that may not be allowed for
 
     def __init__(self, dependence: Declared, rows: int) -> None:
@@ -132,6 +135,13 @@ class Design(ABC, Generic[Declared]):
         """The nearest declaration with that mixing time; None if time means nothing here."""
         return declared(mixing_time=steps)
 
+    def require_every_row(self) -> None:
+        if self.sliced:
+            raise NotApplicable(
+                "A bound from training data can leave out ignored rows only if the rows are "
+                "independent. Use held-out data, or drop `ignore=`."
+            )
+
     def layout(
         self, budget: Budget, seen: Array | None = None, prior_nats: float = math.inf
     ) -> Layout:
@@ -139,6 +149,7 @@ class Design(ABC, Generic[Declared]):
 
         `prior_nats` is the log of the number of values that the prior can take.
         """
+        self.require_every_row()
         if seen is not None and seen.all():
             raise InputError("No rows are left after the prior's. Lower the prior's share.")
         return self._layout(budget, seen, prior_nats)

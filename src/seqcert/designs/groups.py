@@ -84,9 +84,12 @@ class _Limiter(Limiter):
 
     def within(self, values: Stream, member: Array, budget: Budget, lower: bool = False) -> Rule:
         self._assume_classes()
-        groups, hits = self.groups, (values.flipped() if lower else values).losses * member
+        groups, rows = self.groups, np.flatnonzero(member)
+        hits = Stream(values.losses[rows])
+        codes = np.unique(groups.codes[rows], return_inverse=True)[1]
+        totals = np.bincount(codes, (hits.flipped() if lower else hits).losses)
         # A class's counts are random, so no group's rows may be conceded for their number.
-        rule = self._bet(groups.totals(hits), groups.totals(member), groups.largest, budget)
+        rule = self._bet(totals, np.bincount(codes), groups.largest, budget)
         return Complement(parts=(rule,)) if lower else rule
 
     def average(self, values: Array) -> float:
@@ -119,7 +122,7 @@ class GroupsDesign(Design[Groups]):
         return plain
 
     def estimand(self, noun: str) -> str:
-        pooled = self.dependence.weighting == "size"
+        pooled = self.dependence.weighting == "size" or self.sliced
         return f"the expected {noun} " + ("per row of new groups" if pooled else "of a new group")
 
     def conditions(self, words: Wording) -> dict[str, str]:

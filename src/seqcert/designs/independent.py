@@ -45,7 +45,7 @@ def _clusters(series: Series) -> bool:
 class IndependentDesign(Design[Independent]):
     kind, declaration = "independent", Independent
     apart = "All that it saw is independent of them."
-    independent_rows = True
+    independent_rows = drops_rows = True
     split = SINGLE_ROWS
 
     def estimand(self, noun: str) -> str:

@@ -128,6 +128,7 @@ class MixingDesign(Design[Mixing[Any]]):
     def uniform_layout(
         self, budget: Budget, theorem: Theorem | None = None, lag: int | None = None
     ) -> UniformLayout:
+        self.require_every_row()
         rows, profile = self.rows, self._paid_profile(budget)
         costs.needs_beta(profile, rows)
         choices = len(profile.lags(rows)) if profile.fits and lag is None else 1

@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 
 from seqcert._core import limits
+from seqcert._core.arrays import Array
 from seqcert._core.discovery import listed_in
-from seqcert._core.errors import InputError
+from seqcert._core.errors import InputError, NotApplicable
+from seqcert._core.frames import disorder, paired
 from seqcert._core.labels import Labels
 from seqcert._core.notices import Notice
 from seqcert._core.reading import DISTINCT_ROWS
@@ -43,16 +45,30 @@ class RowInfo:
     states: Labels | None = None  # one for each step, also when the rows are windows
     window: int | None = None  # the steps in a row, if a reader cut them
     reordered: bool = False  # a reader sorted them, so they are not in the file's order
+    counted: Array | None = None  # which rows are, if not all
+    index: Any = None  # of pandas
     own_states: Callable[[], Labels] | None = None  # what the rows themselves can be fitted as
 
     @classmethod
     def of(cls, data: Sequences, own_states: Callable[[], Labels] | None = None) -> "RowInfo":
         """A fit on training data must describe the rows. On held-out data the losses are enough."""
         own_states = own_states or partial(_distinct_rows, data)
-        return cls(len(data), data.groups, data.states, data.window, data.reordered, own_states)
+        rows = len(data) if data.counted is None else len(data.counted)
+        return cls(
+            rows,
+            data.groups,
+            data.states,
+            data.window,
+            data.reordered,
+            data.counted,
+            data.index,
+            own_states,
+        )
 
 
 def _distinct_rows(data: Sequences) -> Labels:
+    if data.counted is not None:
+        raise NotApplicable("The rows that are left by `ignore=` are no chain. Name its `state=`.")
     parts = [data.x.reshape(len(data), -1), data.lengths, None if data.y is None else data.y.codes]
     rows = np.column_stack([part for part in parts if part is not None])
     distinct, codes = np.unique(rows, axis=0, return_inverse=True)
@@ -126,11 +142,16 @@ def _unused_window(spec: DependenceSpec, info: RowInfo) -> tuple[Notice, ...]:
     return (Notice.unused("`window=`", reasons[spec.kind()]),)
 
 
-def _design(dependence: object, rows: int) -> Design[Any]:
+def _design(dependence: object, info: RowInfo) -> Design[Any]:
     serving = {design.declaration: design for design in designs().values()}
     for kind in type(dependence).__mro__:
         if kind in serving:
-            return serving[kind](dependence, rows)
+            rows, counted = info.rows, info.counted
+            if counted is not None and serving[kind].drops_rows:
+                rows, counted = int(counted.sum()), None
+            design = serving[kind](dependence, rows)
+            design.sliced = counted is not None
+            return design
     raise InputError(
         f"Say how the rows depend on each other with {DECLARATIONS}, not a "
         f"{type(dependence).__name__}. seqcert.markov builds a Mixing."
@@ -158,10 +179,10 @@ def design_for(declaration: Declaration, info: RowInfo | int) -> Design[Any]:
     info = info if isinstance(info, RowInfo) else RowInfo(info)
     spec = DependenceSpec() if declaration is None else declaration
     if isinstance(spec, DependenceSpec):
-        design = _design(_resolved(spec, info), info.rows)
+        design = _design(_resolved(spec, info), info)
         design.spec, notices = spec, _unused_window(spec, info)
     else:
-        design = _design(declaration, info.rows)
+        design = _design(declaration, info)
         notices = _misalignment(design.dependence, info)
         design.row_steps = (info.groups is None and info.window) or 1
         if design.spec and design.spec.kernel and (design.spec.window or 1) < design.row_steps:
@@ -174,7 +195,11 @@ def design_for(declaration: Declaration, info: RowInfo | int) -> Design[Any]:
             "The data were read with `groups=`, but the dependence is not that of groups. Declare "
             "them, or read the data without."
         )
-    design.warnings = (*notices, *design.warnings)
+    if (series := design.dependence.series) is None:
+        order = disorder(info.index)
+    else:
+        order = paired({"The rows": info.index, "the group ids": series.index})[1]
+    design.warnings = (*order, *notices, *design.warnings)
     return design
 
 

@@ -82,6 +82,7 @@ class _Limiter(Limiter):
 
 class UndeclaredDesign(Design[Undeclared]):
     kind, declaration = "none", Undeclared
+    drops_rows = True  # the estimate reads how the counted ones vary
 
     def estimand(self, noun: str) -> str:
         return f"the long-run {noun}"
@@ -114,6 +115,8 @@ class UndeclaredDesign(Design[Undeclared]):
             notices.append(Notice(code="too_short", message=message))
         # Fractional losses that are never zero form one run, which says nothing about episodes.
         few_runs = values.episodes < 10 and (values.binary or values.losses.min() == 0)
+        if not values.variance:  # there is no episode to count; `constant_losses` says so
+            return notices
         if few_runs or len(values) * values.mean / estimate.inflation < 5 or estimate.skew > 0.25:
             message = (
                 f"The {words.plural} come from few separate episodes, so one more or less would "

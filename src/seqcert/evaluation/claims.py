@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from seqcert._core.errors import GuardFailed, InputError
-from seqcert._core.labels import count_codes
+from seqcert._core.labels import count_codes, unclear
 from seqcert.certificate.claims import Claim
 from seqcert.certificate.evidence import Side
 from seqcert.inequalities.budget import Budget
@@ -30,14 +30,26 @@ def _rules(
     return rules.get(UPPER), rules.get(LOWER)
 
 
+def limit(
+    metric: Metric, data: Losses, limiter: Limiter, budget: Budget, lower: bool
+) -> Rule | None:
+    """On the rows that are counted."""
+    if data.member is None:
+        return metric.limit(data, limiter, budget, lower)
+    return metric.limit_within(data, data.member, limiter, budget, lower)
+
+
 def claim(
     metric: Metric, data: Losses, limiter: Limiter, side: Side, budget: Budget, name: str = ""
 ) -> Claim:
-    upper, lower = _rules(partial(metric.limit, data, limiter), side, budget)
-    observed = metric.observed(data, limiter)
+    upper, lower = _rules(partial(limit, metric, data, limiter), side, budget)
+    if data.member is None:
+        rows, observed = len(data), metric.observed(data, limiter)
+    else:
+        rows, observed = int(data.member.sum()), metric.observed_within(data, data.member)
     if not metric.range[0] <= observed <= metric.range[1]:
         raise GuardFailed(f"the observed {metric.words.noun}, {observed}, is out of its range")
-    return Claim.of(len(data), observed, upper, lower, name)
+    return Claim.of(rows, observed, upper, lower, name)
 
 
 def class_claims(
@@ -47,7 +59,10 @@ def class_claims(
     if data.truth is None:
         fix = "Pass `y_true=`." if data.columns is None else "Read them with `truth=`."
         raise InputError(f"Limits for each class need the true labels. {fix}")
-    counts = count_codes(data.truth.codes, len(data.truth.names))
+    if data.merged:
+        raise unclear(data.truth.source, data.merged)
+    counted = slice(None) if data.member is None else data.member
+    counts = count_codes(data.truth.codes[counted], len(data.truth.names))
     present = np.flatnonzero(counts)
     claims = []
     for code, part in zip(present, budget.split(len(present)), strict=True):

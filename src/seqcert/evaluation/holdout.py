@@ -1,10 +1,11 @@
 """A certificate from the losses of any model on data that it has not seen."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
 from seqcert._core.errors import InputError, NotApplicable
+from seqcert._core.labels import Labels
 from seqcert._core.notices import Notice
 from seqcert.certificate.claims import Claim
 from seqcert.certificate.document import Certificate
@@ -16,7 +17,7 @@ from seqcert.designs.contradictions import Rows
 from seqcert.designs.design import Design
 from seqcert.designs.mixing_times import MixingTimes
 from seqcert.designs.resolve import REORDERED, Declaration, RowInfo, design_for
-from seqcert.evaluation.claims import claim, class_claims, sides
+from seqcert.evaluation.claims import claim, class_claims, limit, sides
 from seqcert.inequalities.limiter import Limiter
 from seqcert.inequalities.rules import MeanRule
 from seqcert.issuing import forecasts
@@ -28,6 +29,10 @@ from seqcert.metrics.error import Difference
 from seqcert.metrics.losses import Losses
 from seqcert.metrics.metric import Metric
 from seqcert.nets.randomised import Randomised
+
+
+def _own_states(data: Losses, with_class: bool) -> Labels:
+    return data.spread().joint_states(with_class)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +54,23 @@ class Holdout:
         request: Request,
     ) -> "Holdout":
         with_class = request.per_class or metric.reads_classes
-        own_states = partial(data.joint_states, with_class)
-        table = RowInfo(len(data), data.groups, data.states, None, data.reordered, own_states)
+        own_states = partial(_own_states, data, with_class)
+        table = RowInfo(
+            data.span,
+            data.groups,
+            data.states,
+            None,
+            data.reordered,
+            data.counted,
+            data.index,
+            own_states,
+        )
         design = design_for(declaration, table)
         # For a model's data it stays a warning, since released programs may have sorted alike.
         for notice in design.warnings:
             if notice.code == REORDERED:
                 raise InputError(notice.message)
-        return cls(metric, data, design, request)
+        return cls(metric, data.spread() if design.sliced else data, design, request)
 
     @classmethod
     def of_model(
@@ -72,11 +86,12 @@ class Holdout:
         if isinstance(model, Randomised) and model.prior.data == sample.fingerprint():
             raise InputError("The model was trained on these very data. Pass `data='training'`.")
         data = metric.measure(model, sample, trial.seed) if measured is None else measured
+        data = replace(data, counted=trial.data.counted, ignore=trial.data.ignore)
         with_class = request.per_class or metric.reads_classes
         # Without labels there are no errors, so a chain is fitted to the rows themselves.
-        own_states = partial(data.joint_states, with_class) if metric.needs_labels else None
+        own_states = partial(_own_states, data, with_class) if metric.needs_labels else None
         design = design_for(declaration, RowInfo.of(trial.data, own_states))
-        return cls(metric, data, design, request, trial)
+        return cls(metric, data.spread() if design.sliced else data, design, request, trial)
 
     @cached_property
     def subject(self) -> Subject:
@@ -98,7 +113,9 @@ class Holdout:
 
     @cached_property
     def _values(self) -> Stream:
-        return self.metric.values(self.data)
+        """Of the rows that are counted."""
+        values, member = self.metric.values(self.data), self.data.member
+        return values if member is None else Stream(values.losses[member])
 
     @cached_property
     def _rows(self) -> Rows:
@@ -119,6 +136,8 @@ class Holdout:
         }
         if self.data.predicted is not None or self.metric.zero_or_one:
             conditions.pop("binary_loss", None)  # it holds by definition
+        if not self.request.per_class and self.data.member is not None:
+            conditions.pop("classes", None)  # one slice splits nothing among classes
         return conditions
 
     def _warnings(
@@ -149,20 +168,22 @@ class Holdout:
         """What the same request would give under another declaration."""
         budget = self.request.budget()
         limiter = design.limiter(budget)
-        rule = self.metric.limit(self.data, limiter, sides(self._side, budget)[UPPER], False)
+        rule = limit(self.metric, self.data, limiter, sides(self._side, budget)[UPPER], False)
         return self.metric.range[1] if rule is None else rule.value()
 
     def _diagnostics(self, main: Claim) -> Diagnostics:
         values, upper, max_risk = self._values, main.upper_rule, self.request.max_risk
+        varies = len(values) >= FEWEST_ROWS and values.variance > 0
         times = MixingTimes(self.design, self._upper_under)
-        timed = upper is not None and times.applies
+        # A mixing time is about rows in their places.
+        timed = upper is not None and times.applies and self.data.counted is None
         plain = upper if isinstance(upper, MeanRule) else None
-        naive, plan = design_for(Independent(), main.n), None
+        naive, plan = design_for(Independent(), len(self.data)), None
         if plain is not None and max_risk is not None:
             slowest = times.slowest(max_risk) if timed else None
             plan = forecasts.plan(plain, values, max_risk, slowest)
         return Diagnostics(
-            effective_sample_size=values.effective_size if len(values) >= FEWEST_ROWS else None,
+            effective_sample_size=values.effective_size if varies else None,
             independent_rows_bound=None if upper is None else self._upper_under(naive),
             error_over_time=forecasts.error_over_time(values),
             autocorrelation=forecasts.autocorrelation(values),
@@ -187,6 +208,11 @@ class Holdout:
         against = None
         if self.request.per_class:
             classes = class_claims(metric, data, limiter, side, alone.separate())
+        if data.theirs is not None and data.member is not None:
+            raise NotApplicable(
+                "Under this dependence, `against=` cannot be combined with `ignore=`. Bound each "
+                "model by itself."
+            )
         if data.theirs is not None:
             against = claim(
                 Difference(), data, limiter, self._side_of_errors, alone.separate(), data.rival
@@ -214,6 +240,8 @@ class Holdout:
                 from_predictions=data.predicted is not None,
                 metric_parameters=asdict(metric),
                 seed=self.subject.seed,
+                ignore=data.ignore,
+                uncounted=len(data) - main.n,
             ),
             warnings=[*self._warnings(main, classes, doubts), *design.unused(limiter)],
             diagnostics=self._diagnostics(main),

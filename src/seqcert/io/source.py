@@ -6,14 +6,24 @@ import io
 import os
 import sys
 import zipfile
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
+
+import chardet
 
 from seqcert._core import limits
 from seqcert._core.errors import InputError, reading
 from seqcert._core.files import PathLike, existing
+from seqcert._core.notices import Notice
 
+# Left free, detection misreads short files of labels, so other encodings must be named.
+_CODECS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_PIECE = 1 << 20
+_SNIFFED = 1 << 25
 _UNSUPPORTED = {
     b"BZh9": "a bzip2 file. Unpack it, or use gzip",
     b"\xfd7zXZ": "an xz file. Unpack it, or use gzip",
@@ -29,14 +39,14 @@ class Source:
     name: str
     path: Path | None = None
     content: bytes = b""
-    known_text: str | None = None
+    encoding: str | None = None  # of its text, if the user names it
 
     @classmethod
-    def open(cls, path: PathLike) -> "Source":
+    def open(cls, path: PathLike, encoding: str | None = None) -> "Source":
         if not isinstance(path, str | os.PathLike):
             raise InputError(
                 f"A reader takes a path, not a {type(path).__name__}. Pass values that are in "
-                "memory as they are, such as holdout(y_true=frame['y'], y_pred=frame['p'])."
+                "memory as they are."
             )
         name = str(path)
         with reading(name, "Check the file and its permissions."):
@@ -54,7 +64,7 @@ class Source:
         for magic, fix in _UNSUPPORTED.items():
             if head.startswith(magic):
                 raise InputError(f"{source.name} is {fix}.")
-        return source
+        return replace(source, encoding=encoding)
 
     def _gunzipped(self) -> bytes:
         # The size in the trailer wraps at 4 GiB and can lie, so count before keeping anything.
@@ -73,10 +83,12 @@ class Source:
             return file.read(size)
 
     def read(self) -> bytes:
-        if self.path is None:
-            return self.content
-        limits.UNPACKED.check(self.path.stat().st_size, self.name)
-        return self.path.read_bytes()
+        limits.UNPACKED.check(self.size, self.name)
+        return self.content if self.path is None else self.path.read_bytes()
+
+    @property
+    def size(self) -> int:
+        return len(self.content) if self.path is None else self.path.stat().st_size
 
     def archive(self) -> zipfile.ZipFile:
         """The zip file, if its compressed members are not too large."""
@@ -93,38 +105,52 @@ class Source:
         with self.archive() as archive:
             return archive.namelist()
 
-    def decoded(self) -> "Source":
-        """For a reader that looks at the text and then hands the file on."""
-        return replace(self, known_text=self.text())
+    @cached_property
+    def codec(self) -> str:
+        if self.encoding is not None:
+            return self.encoding
+        found = chardet.detect(self.head(_SNIFFED), max_bytes=_SNIFFED, include_encodings=_CODECS)
+        return codecs.lookup(found["encoding"] or "ascii").name.replace("ascii", "utf-8")
+
+    @property
+    def notices(self) -> list[Notice]:
+        if self.encoding is not None or self.codec != "cp1252":
+            return []
+        message = f"{self.name} was read as Windows-1252. If it is not, pass `encoding=`."
+        return [Notice(code="encoding_assumed", message=message)]
+
+    @cached_property
+    def _opened(self) -> list[Any]:
+        """The first piece, and the rest until a pass takes it."""
+        pieces = self._decoded()
+        return [next(pieces, ""), pieces]
+
+    @property
+    def start(self) -> str:
+        return str(self._opened[0])
+
+    def pieces(self) -> Iterator[str]:
+        """The text in whole lines that end in a line feed. The first pass goes on from `start`."""
+        rest, self._opened[1] = self._opened[1], islice(self._decoded(), 1, None)
+        return chain([self.start], rest)
+
+    def _decoded(self) -> Iterator[str]:
+        try:
+            with io.TextIOWrapper(self.stream(), self.codec) as file:
+                while piece := file.read(_PIECE) + file.readline(limits.LINE.most + 1):
+                    limits.LINE.check(len(piece) - _PIECE, f"A line of {self.name} (so far)")
+                    if "\0" in piece:
+                        raise UnicodeError
+                    # Joined files keep their byte order marks, and DOS files an end mark.
+                    piece = piece.replace("\ufeff", "").rstrip("\x1a")
+                    yield piece if piece.endswith("\n") or not piece else piece + "\n"
+        except UnicodeError:
+            raise InputError(
+                f"{self.name} is neither text in {self.codec} nor a format that seqcert reads. "
+                "Name "
+                "its `encoding=`, or save it as CSV (UTF-8), Parquet, JSON Lines, .xlsx or .npz."
+            ) from None
 
     def text(self) -> str:
-        """With every line ending as a line feed."""
-        return self._decode() if self.known_text is None else self.known_text
-
-    def _decode(self) -> str:
-        data = self.read()
-        sample, encodings = data[:2000], ["utf-8-sig", "cp1252"]
-        if sample.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-            encodings = ["utf-32"]
-        elif sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            encodings = ["utf-16"]
-        elif sample.count(0) > len(sample) // 4:
-            encodings = [
-                "utf-16-le" if sample[1::2].count(0) > sample[::2].count(0) else "utf-16-be"
-            ]
-        for encoding in encodings:
-            try:
-                text = data.decode(encoding)
-            except UnicodeError:
-                continue
-            if "\0" not in text:
-                return (
-                    text.replace("\r\n", "\n")
-                    .replace("\r", "\n")
-                    .replace("\ufeff", "")
-                    .rstrip("\x1a")
-                )
-        raise InputError(
-            f"{self.name} is neither text nor a format that seqcert reads. Save it as CSV "
-            "(UTF-8), Parquet, JSON Lines, .xlsx, .npy or .npz."
-        )
+        limits.UNPACKED.check(self.size, self.name)
+        return "".join(self.pieces())

@@ -48,11 +48,16 @@ def issue(
         raise InputError(
             f"seqcert lists '{taken.pop()}' itself. Give your assumption another code."
         )
+    leaving = (
+        f" (without the rows labelled {', '.join(map(repr, subject.ignore))})"
+        if subject.ignore
+        else ""
+    )
     certificate = Certificate.issue(
         **contents.stored_fields(),
         metric=metric.name,
         wording=metric.words,
-        estimand=metric.qualified(design.estimand(metric.words.noun)),
+        estimand=metric.qualified(design.estimand(metric.words.noun)) + leaving,
         confidence=confidence,
         method=method,
         basis=design.basis,

@@ -8,6 +8,7 @@ from typing import Any
 from seqcert._core.text import at_least, at_most, percent
 from seqcert.certificate.claims import Claim
 from seqcert.certificate.contents import Contents
+from seqcert.certificate.evidence import HoldoutEvidence
 from seqcert.certificate.stored import Stored
 from seqcert.designs.design import Design
 from seqcert.designs.resolve import designs
@@ -46,6 +47,7 @@ def _rows_used(tail: Tail) -> tuple[float, float]:
 class _Laws:
     certificate: Stored
     design: type[Design[Any]]
+    span: int  # the rows in time, with those that keep their place but are not counted
 
     @property
     def _counts_every_row(self) -> bool:
@@ -55,7 +57,7 @@ class _Laws:
         )
 
     def miscounts(self, claim: Claim, rule: Rule) -> Iterator[str]:
-        rows = self.certificate.n if isinstance(rule, Ratio) else claim.n
+        rows = self.span if isinstance(rule, Ratio) else claim.n
         every_row = self._counts_every_row and not isinstance(rule, Sum)  # it may add up classes
         for tail in tails_of(rule):
             least, most = _rows_used(tail)
@@ -70,7 +72,7 @@ class _Laws:
 
     def understatements(self, claim: Claim, rule: Rule, upper: bool) -> Iterator[str]:
         # A rare class's share is 1 less that of the others, which loses digits.
-        observed, rounding = rule.mean, _ROUNDING + 1e-15 * self.certificate.n / max(1, claim.n)
+        observed, rounding = rule.mean, _ROUNDING + 1e-15 * self.span / max(1, claim.n)
         if self._averages_every_row(rule):
             observed = claim.observed
             if self.certificate.data == "holdout" and abs(rule.mean - observed) > rounding:
@@ -91,7 +93,9 @@ def breaches(certificate: Stored, contents: Contents) -> Iterator[str]:
         yield f"the comparison has {against.n:,} rows, not {certificate.n:,}"
     if not contents.main.rules:
         yield "there are no terms"
-    laws = _Laws(certificate, designs()[contents.evidence.dependence.kind])
+    evidence = contents.evidence
+    span = certificate.n + (evidence.uncounted if isinstance(evidence, HoldoutEvidence) else 0)
+    laws = _Laws(certificate, designs()[evidence.dependence.kind], span)
     for claim in contents.claims:
         for rule, upper in ((claim.upper_rule, True), (claim.lower_rule, False)):
             if rule is not None:

@@ -25,6 +25,7 @@ class Subject:
     warnings: tuple[Notice, ...]
     columns: Columns | None
     time: str | None = None
+    ignore: tuple[str, ...] = ()
     predictor: Literal["fixed", "randomised"] = "fixed"
     assumptions: tuple[Assumption, ...] = ()
     doubts: tuple[Notice, ...] = ()  # warnings to give unless the design has one of that code
@@ -40,6 +41,7 @@ class Subject:
             warnings=data.warnings,
             columns=data.columns,
             time=data.time,
+            ignore=data.ignore,
         )
 
 
@@ -82,6 +84,7 @@ class Trial:
             hashes={"model": model.fingerprint(), "data": sample.fingerprint()},
             warnings=(*self.warnings, *model.warnings, *sample.warnings),
             columns=self.data.columns,
+            ignore=self.data.ignore,
             predictor=model.kind,
             assumptions=(Assumption(code="model", statement=statement.strip()), *model.assumptions),
             doubts=tuple(sampling_doubts(sample)) if independent_rows else (),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +12,9 @@ from scipy import special
 from seqcert._core import limits
 from seqcert._core.arrays import Array, as_array, as_vector
 from seqcert._core.errors import InputError, check_count, listing
-from seqcert._core.labels import Labels, spell
-from seqcert._core.notices import announced
+from seqcert._core.frames import disorder, index_of, paired
+from seqcert._core.labels import Labels, Spelling, placeholders, spell, spelled
+from seqcert._core.notices import Notice, announced
 from seqcert.dependence.kinds import Mixing
 from seqcert.markov.fit import Fit, FittedChain, fitted_mixing
 
@@ -214,7 +216,38 @@ def _joined(trajectories: Any) -> tuple[Labels, Array]:
         pieces = list(array) if many else [as_vector(array, "The trajectory")]
     starts = np.cumsum([0] + [len(piece) for piece in pieces[:-1]])
     values = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
-    return Labels.of(values, "The trajectory"), starts
+    return replace(Labels.of(values, "The trajectory"), index=index_of(trajectories)), starts
+
+
+def without_gaps(
+    path: Labels, groups: Any, ignore: Sequence[str], missing: bool = False
+) -> tuple[Labels, Any, list[Notice]]:
+    """Split the trajectories at the ignored states and, if asked, at the `missing` ones."""
+    gaps = path.matching(ignore) | (path.missing() & missing)
+    notices = placeholders(path.take(~gaps).present() if gaps.any() else path)
+    if not gaps.any():
+        unused = Notice.unused("`ignore=`", "no state has that value")
+        return path, groups, [*notices, unused] if ignore else notices
+    if gaps.all():
+        raise InputError(f"Every state of {path.source} is missing or ignored. Check the column.")
+    ids = np.zeros(len(path), int) if groups is None else _group_codes(groups, path)
+    order = np.argsort(ids, kind="stable")
+    gaps, ids = gaps[order], ids[order]
+    pieces = np.cumsum(gaps | (np.diff(ids, prepend=-1) != 0))[~gaps]
+    message = (
+        f"{int(gaps.sum()):,} state(s) are missing or ignored. No move to, from or across them is "
+        "counted."
+    )
+    notices.append(Notice(code="states_skipped", message=message))
+    return path.take(order[~gaps]).present(), pieces, notices
+
+
+def _group_codes(groups: Any, path: Labels) -> Array:
+    ids = Labels.of(groups, "The group column", path.spelling)
+    if len(ids) != len(path):
+        raise InputError("Give one group id for each step of the trajectory.")
+    paired({"the trajectory": path.index, "the groups": ids.index})
+    return ids.merged().codes
 
 
 def fit_trajectories(
@@ -228,9 +261,7 @@ def fit_trajectories(
     limits.STATES.check(len(path.names), path.source)
     path = path.merged()
     if groups is not None:
-        ids = Labels.of(groups, "The group column").merged().codes
-        if len(ids) != len(path):
-            raise InputError("Give one group id for each step of the trajectory.")
+        ids = _group_codes(groups, path)
         path = path.take(np.argsort(ids, kind="stable"))
         starts = np.cumsum([0, *np.bincount(ids)[:-1]])
     if states is not None:
@@ -254,6 +285,8 @@ def from_trajectory(
     states: Sequence[Any] | None = None,
     groups: Any = None,
     stationary: bool = True,
+    ignore: Any = (),
+    spelling: Spelling | None = None,
 ) -> Mixing[FittedChain]:
     """Fit a chain of that order to one trajectory, a list of them, or one split by `groups`.
 
@@ -261,7 +294,13 @@ def from_trajectory(
     is not. States are text or numbers; `states` lists them all if some may not occur. A bound that
     uses the result spends a fifth of its failure probability on confidence limits for the kernel,
     and raises NotApplicable if the fit check rejects the chain. `source.fit` has `limits()`,
-    `suggested_order` and `rejection`.
+    `suggested_order` and `rejection`. A state in `ignore` splits its trajectory.
     """
-    name = getattr(trajectories, "name", None)
-    return fitted_mixing(fit_trajectories(trajectories, order, states, groups, name), stationary)
+    name, (path, starts) = getattr(trajectories, "name", None), _joined(trajectories)
+    if groups is None and len(starts) > 1:
+        groups = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(path)))
+    notices = [] if groups is not None else disorder(path.index)
+    path = Labels.of(path, path.source, spelling)
+    path, groups, found = without_gaps(path, groups, spelled(ignore))
+    mixing = fitted_mixing(fit_trajectories(path, order, states, groups, name), stationary)
+    return replace(mixing, warnings=(*notices, *found, *mixing.warnings))

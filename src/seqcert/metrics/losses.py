@@ -1,5 +1,6 @@
 """The losses of one or two models, from numbers or from true and predicted labels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -7,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from seqcert._core import limits
+from seqcert._core.alignment import align, lookalikes
 from seqcert._core.arrays import CHUNK, Array, Fingerprint, as_floats, as_vector
 from seqcert._core.errors import InputError, check_choice, listing
-from seqcert._core.labels import SPELLINGS, Labels, Spelling, align, count_codes, lookalikes
+from seqcert._core.frames import index_of, paired
+from seqcert._core.labels import SPELLINGS, Labels, Spelling, code_type, count_codes, counted_rows
 from seqcert._core.notices import Notice
 from seqcert._core.reading import ONE_MODEL, TWO_MODELS, WITH_CLASS, Columns
 from seqcert.dependence.stream import Stream, persistence
@@ -39,6 +42,16 @@ def unit_losses(values: Any, name: str) -> Array:
     return losses.astype(np.float64, copy=False)
 
 
+def _counted(column: Any, counted: Array | None, name: str) -> Any:
+    """Checked before any row is dropped, so that a refusal names the row as it was given."""
+    if isinstance(column, Labels):
+        column.check_complete(None if counted is None else ~counted)
+        return column if counted is None else column.take(counted).present()
+    if counted is None:
+        return unit_losses(column, name)
+    return unit_losses(np.where(counted, column, np.zeros((), column.dtype)), name)[counted]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Losses:
     """Held-out rows in time order. `groups` and `states` are the columns that were read as such."""
@@ -50,7 +63,12 @@ class Losses:
     warnings: tuple[Notice, ...] = ()
     spelling: Spelling = "auto"
     rival: str = UNNAMED_RIVAL
-    groups: Labels | None = None
+    merged: tuple[str, ...] = ()  # true labels taken as one class that may be several
+    ignore: tuple[str, ...] = ()  # the true labels of rows that are not counted
+    counted: Array | None = None  # if any are not: which of all rows these are
+    member: Array | None = None  # the same, once the others are back among these
+    index: Any = None  # of pandas
+    groups: Labels | None = None  # of all rows, as the states are
     states: Labels | None = None
     reordered: bool = False  # a reader sorted them
     columns: Columns | None = None  # if they come from a file
@@ -77,24 +95,55 @@ class Losses:
         y_pred: Any = None,
         against: Any = None,
         spelling: Any = "auto",
+        ignore: Sequence[str] = (),
+        name: str = "losses",
     ) -> "Losses":
         check_choice("spelling", spelling, SPELLINGS)
         if (losses is None) == (y_pred is None) or (losses is None and y_true is None):
             raise InputError("Pass either losses, or y_true and y_pred.")
+        given = {"y_true": y_true, name: losses, "y_pred": y_pred, "against": against}
+        columns = {
+            key: as_vector(values, key)
+            if losses is not None and key != "y_true"
+            else Labels.of(values, key, spelling)
+            for key, values in given.items()
+            if values is not None
+        }
+        (first, rows), *others = ((getattr(c, "source", key), len(c)) for key, c in columns.items())
+        for other, size in others:
+            if size != rows:
+                raise InputError(
+                    f"{first} has {rows:,} rows but {other} has {size:,}. Pass one of each for "
+                    "every row."
+                )
+        index, notices = paired({key: index_of(values) for key, values in given.items()})
+        truth = columns.pop("y_true", None)
+        assert not isinstance(truth, np.ndarray)
+        counted, found = counted_rows(truth, ignore)
+        ours, *theirs = (_counted(column, counted, key) for key, column in columns.items())
+        truth = truth and _counted(truth, counted, "y_true")
         if losses is not None:
-            ours = unit_losses(losses, "losses")
-            theirs = None if against is None else unit_losses(against, "against")
-            truth = None if y_true is None else Labels.of(y_true, "y_true").merged()
-            if any(other is not None and len(other) != len(ours) for other in (theirs, truth)):
-                raise InputError("The losses and the other columns differ in length.")
-            unused = Notice.unused("`spelling=`", "it compares predictions with labels")
-            return cls(ours, theirs, truth, None, () if spelling == "auto" else (unused,), spelling)
-        given = [Labels.of(y_true, "y_true"), Labels.of(y_pred, "y_pred")]
-        given += [] if against is None else [Labels.of(against, "against")]
-        truth, predicted, *other = align(*given, spelling=spelling)
+            data = cls(ours, theirs[0] if theirs else None, truth and truth.merged())
+            if spelling != "auto" and truth is None:
+                found.append(Notice.unused("`spelling=`", "there are no labels"))
+        else:
+            assert truth is not None
+            data = cls._of_labels(truth, ours, *theirs)
+        warnings = (*notices, *found, *data.warnings)
+        return replace(
+            data,
+            warnings=warnings,
+            spelling=spelling,
+            counted=counted,
+            ignore=tuple(ignore),
+            index=index,
+        )
+
+    @classmethod
+    def _of_labels(cls, *columns: Labels) -> "Losses":
+        (truth, predicted, *other), notices, merged = align(*columns)
         size = len(truth.names)
         unseen = (count_codes(predicted.codes, size) > 0) & (count_codes(truth.codes, size) == 0)
-        notices = []
         if unseen.any():
             message = (
                 f"These predicted labels never occur as true ones, and count as errors: "
@@ -106,18 +155,52 @@ class Losses:
             message = f"These labels look alike but count as different: {listing(similar)}."
             notices.append(Notice(code="similar_labels", message=message))
         theirs = other[0].codes != truth.codes if other else None
-        return cls(
-            predicted.codes != truth.codes, theirs, truth, predicted.codes, tuple(notices), spelling
-        )
+        errors = predicted.codes != truth.codes
+        return cls(errors, theirs, truth, predicted.codes, tuple(notices), merged=tuple(merged))
 
     @cached_property
     def stream(self) -> Stream:
         columns = (None if self.truth is None else self.truth.codes, self.predicted)
         return Stream(self.ours, persistence([codes for codes in columns if codes is not None]))
 
+    @property
+    def span(self) -> int:
+        """The rows in time, counted or not."""
+        return len(self) if self.counted is None else len(self.counted)
+
     def take(self, order: Array) -> "Losses":
+        """In another order of all the rows in time."""
+        counted = None if self.counted is None else self.counted[order]
+        if self.counted is not None:
+            order = (np.cumsum(self.counted) - 1)[order][counted]
         columns = {name: getattr(self, name) for name in ("ours", "theirs", "truth", "predicted")}
-        return replace(self, **{k: v.take(order) for k, v in columns.items() if v is not None})
+        moved = {name: v.take(order) for name, v in columns.items() if v is not None}
+        return replace(self, **moved, counted=counted, index=None)
+
+    def spread(self) -> "Losses":
+        """With the rows that are not counted back in their places: no loss, and a last class."""
+        if (counted := self.counted) is None:
+            return self
+        last = len(self.truth.names) if self.truth else 0
+
+        def placed(values: Array, blank: int) -> Array:
+            full = np.full(
+                len(counted),
+                blank,
+                np.result_type(values, code_type(blank + 1)) if blank else values.dtype,
+            )
+            full[counted] = values
+            return full
+
+        return replace(
+            self,
+            ours=placed(self.ours, 0),
+            theirs=None if self.theirs is None else placed(self.theirs, 0),
+            truth=self.truth and Labels((*self.truth.names, ""), placed(self.truth.codes, last)),
+            predicted=None if self.predicted is None else placed(self.predicted, last),
+            counted=None,
+            member=counted,
+        )
 
     def fingerprint(self) -> str:
         digest = Fingerprint().add(self.ours)
@@ -137,8 +220,12 @@ class Losses:
         codes, size, name = columns[0].view(np.uint8), 2, ONE_MODEL
         if self.theirs is not None:
             codes, size, name = codes + 2 * self.theirs.view(np.uint8), 4, TWO_MODELS
+        counted = slice(None) if self.member is None else self.member
         if with_class and self.truth is not None:
-            present, classes = np.unique(self.truth.codes, return_inverse=True)
+            present = np.unique(self.truth.codes[counted])
+            classes = np.searchsorted(present, self.truth.codes)
             codes, size = codes + size * classes, size * len(present)
             name += WITH_CLASS
+        if self.member is not None:  # one more state, for the rows that are not counted
+            codes, size = np.where(self.member, codes, size), size + 1
         return Labels(tuple(map(str, range(size))), codes, name)

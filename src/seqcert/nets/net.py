@@ -1,7 +1,7 @@
 """A deterministic network."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -146,6 +146,8 @@ class Net(Predictor):
 
     def sample(self, data: Sequences) -> Sample:
         y, notices = sequences.class_indices(data.y, self.classes, max(2, self.outputs))
+        if self.layers and data.lengths is None:
+            data = self._unpadded(data)
         x, shaping = self._steps(data) if self.layers else (self._flat(data), [])
         lengths = data.lengths if self.layers else None
         if lengths is None:
@@ -163,6 +165,17 @@ class Net(Predictor):
             )
         return sample
 
+    def _unpadded(self, data: Sequences) -> Sequences:
+        x = data.x
+        if x.dtype.kind != "f" or not np.isnan(x[:, -1]).any():
+            return data
+        if x.ndim == 2 and EMBEDDING not in self.weights and not sequences.all_whole(x):
+            x = self._steps(data)[0]  # the steps lie side by side
+        lengths, notices = sequences.unpadded_lengths(x)
+        if x.ndim == 2:  # symbols, which must be whole numbers in the padding too
+            x = np.where(np.arange(x.shape[1]) < lengths[:, None], x, 0)
+        return replace(data.warned(*notices), x=x, lengths=lengths)
+
     def _flat(self, data: Sequences) -> Array:
         if data.symbols is not None or data.x[0].size != self.inputs:
             raise InputError(
@@ -175,7 +188,7 @@ class Net(Predictor):
         x, width, embeds = data.x, self.inputs, EMBEDDING in self.weights
         if data.symbols is not None:
             table, notices = sequences.indices_for(
-                data.symbols, self.symbols, width, "symbol", "`symbols=`"
+                data.symbols, self.symbols, width, "symbol", "`symbols=`", data.spelling
             )
             return (table[x] if len(table) else x), notices
         if x.ndim == 3 and x.shape[2] == width and not embeds:

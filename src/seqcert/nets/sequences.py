@@ -1,5 +1,6 @@
 """Users' data, and its conversion to the arrays that a model reads."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +11,18 @@ import numpy as np
 from seqcert._core import limits
 from seqcert._core.arrays import CHUNK, Array, Fingerprint, as_array, as_vector
 from seqcert._core.errors import InputError, listing
-from seqcert._core.labels import Labels, canonical, meaning, natural_order
+from seqcert._core.frames import index_of, paired
+from seqcert._core.labels import (
+    Labels,
+    Spelling,
+    canonical,
+    doubts,
+    meaning,
+    natural_order,
+    placeholders,
+    plain,
+    unclear,
+)
 from seqcert._core.notices import Notice
 from seqcert._core.reading import Columns
 
@@ -24,9 +36,13 @@ class Sequences:
     lengths: Array | None = None
     symbols: tuple[str, ...] | None = None
     warnings: tuple[Notice, ...] = ()
-    groups: Labels | None = None
+    groups: Labels | None = None  # of all rows
     states: Labels | None = None  # one for each step, also when the rows are windows
     window: int | None = None  # the steps in a row, if a reader cut them
+    spelling: Spelling = "auto"
+    ignore: tuple[str, ...] = ()  # the true labels of rows that are not counted
+    counted: Array | None = None  # if any are not: which of all rows these are
+    index: Any = None  # of pandas
     reordered: bool = False  # a reader sorted them
     columns: Columns | None = None  # if they come from a file
 
@@ -40,17 +56,20 @@ class Sequences:
         return replace(self, warnings=(*self.warnings, *notices))
 
     @classmethod
-    def of(cls, x: Any, y: Any = None, lengths: Any = None) -> "Sequences":
+    def of(
+        cls, x: Any, y: Any = None, lengths: Any = None, spelling: Spelling | None = None
+    ) -> "Sequences":
         """From arrays, a list of strings, or a list of sequences of unequal lengths."""
         symbols: tuple[str, ...] | None = None
         read = x if isinstance(x, Sequences) else cls(np.empty(0))
+        index, notices = paired({"x": index_of(x), "y": index_of(y), "lengths": index_of(lengths)})
         if isinstance(x, Sequences):
             y, lengths = x.y if y is None else y, x.lengths if lengths is None else lengths
             x, symbols = x.x, x.symbols
         elif _ragged(x):
             x, lengths, symbols = pad(list(x))
         x = as_array(x, "x")
-        if x.ndim not in (2, 3) or not len(x) or 0 in x.shape[2:]:
+        if x.ndim not in (2, 3) or not len(x) or 0 in x.shape[1:]:
             raise InputError(
                 f"x has shape {x.shape}. It must be (rows, steps, features) numbers, "
                 "(rows, steps) symbols, or (rows, features) for a feed-forward model."
@@ -62,9 +81,14 @@ class Sequences:
                 raise InputError("x must hold numbers, or be a list of strings.") from error
         limits.ROWS.check(len(x), "x")
         limits.LENGTH.check(x.shape[1], "x")
-        labels = None if y is None else Labels.of(y, "y")
+        labels = None if y is None else Labels.of(y, "y", spelling)
         if labels is not None and len(labels) != len(x):
             raise InputError(f"x has {len(x):,} rows but y has {len(labels):,}. They must match.")
+        read = replace(
+            read.warned(*notices),
+            spelling=spelling or read.spelling,
+            index=index if index is not None else read.index,
+        )
         return replace(read, x=x, y=labels, lengths=_checked_lengths(lengths, x), symbols=symbols)
 
 
@@ -175,19 +199,37 @@ class Sample:
 
 
 def indices_for(
-    found: Sequence[str], known: Sequence[str] | None, size: int, kind: str, parameter: str
+    found: Sequence[str],
+    known: Sequence[str] | None,
+    size: int,
+    kind: str,
+    parameter: str,
+    spelling: Spelling = "auto",
 ) -> tuple[Array, list[Notice]]:
     """The model's index for each class or symbol name in the data."""
+    indices, notices = _indices(found, known, size, kind, parameter, spelling == "exact")
+    if spelling == "auto" and (doubtful := doubts(found, indices.tolist())):
+        raise unclear(f"The data's {kind} column", doubtful[0])
+    return indices, notices
+
+
+def _indices(
+    found: Sequence[str],
+    known: Sequence[str] | None,
+    size: int,
+    kind: str,
+    parameter: str,
+    exact: bool,
+) -> tuple[Array, list[Notice]]:
+    keys = (str,) if exact else (str, plain, canonical, meaning)
     if known is not None:
-        lookups = [
-            {key(name): i for i, name in enumerate(known)} for key in (str, canonical, meaning)
-        ]
+        lookups = [(key, {key(name): i for i, name in enumerate(known)}) for key in keys]
         indices = []
         for name in found:
             hits = (
-                lookup[key]
-                for lookup, key in zip(lookups, (name, canonical(name), meaning(name)), strict=True)
-                if key in lookup and len(lookup) == len(known)
+                lookup[key(name)]
+                for key, lookup in lookups
+                if key(name) in lookup and len(lookup) == len(known)
             )
             if (index := next(hits, None)) is None:
                 raise InputError(
@@ -196,11 +238,11 @@ def indices_for(
                 )
             indices.append(index)
         return np.array(indices, np.int32), []
-    keys = [meaning(name) for name in found]
-    if all(key.isascii() and key.isdigit() and int(key) < size for key in keys):
-        return np.array([int(key) for key in keys], np.int32), []
-    if size == 2 and set(keys) <= {"-1", "1"}:
-        return np.array([key == "1" for key in keys], np.int32), []
+    numbers = [keys[-1](name) for name in found]
+    if all(re.fullmatch("0|[1-9][0-9]*", number) and int(number) < size for number in numbers):
+        return np.array(list(map(int, numbers)), np.int32), []
+    if size == 2 and set(numbers) <= {"-1", "1"}:
+        return np.array([number == "1" for number in numbers], np.int32), []
     order = sorted(found, key=natural_order)
     if len(order) != size:
         raise InputError(
@@ -221,10 +263,11 @@ def class_indices(
 ) -> tuple[Array | None, list[Notice]]:
     if labels is None:
         return None, []
-    labels.check_complete("exact" if known else "auto")
+    # A model may have a class named NA.
+    (replace(labels, spelling="exact") if known else labels).check_complete()
     labels = labels if known else labels.merged()
-    table, notices = indices_for(labels.names, known, size, "class", "`classes=`")
-    return table[labels.codes], notices
+    table, notices = indices_for(labels.names, known, size, "class", "`classes=`", labels.spelling)
+    return table[labels.codes], notices if known else [*placeholders(labels), *notices]
 
 
 def check_values(sample: Sample, symbols: int | None, dtype: Any) -> None:
@@ -250,10 +293,23 @@ def check_values(sample: Sample, symbols: int | None, dtype: Any) -> None:
         )
 
 
+def unpadded_lengths(x: Array) -> tuple[Array, list[Notice]]:
+    """Steps of NaN at the end of a sequence are padding."""
+    lengths = np.full(len(x), x.shape[1])
+    for rows in Sample(x, lengths).chunks():
+        real: Array = np.any(~np.isnan(x[rows]).reshape(*x[rows].shape[:2], -1), axis=2)
+        lengths[rows] -= real[:, ::-1].argmax(axis=1)  # a row with no value stays, to be refused
+    message = (
+        f"{int((lengths < x.shape[1]).sum()):,} sequence(s) end in NaN, which was taken as padding."
+    )
+    return lengths, [Notice(code="padding_assumed", message=message)]
+
+
 def all_whole(x: Array) -> bool:
     """Whether floats could be symbols."""
     return all(
-        (part == np.round(part)).all() for part in np.array_split(x, max(1, x.size // CHUNK))
+        ((part == np.round(part)) | np.isnan(part)).all()
+        for part in np.array_split(x, max(1, x.size // CHUNK))
     )
 
 

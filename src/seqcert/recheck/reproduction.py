@@ -29,7 +29,7 @@ _FROM_VALUES = frozenset(
     {
         *("constant_losses", "drift", "few_episodes", "small_class", "too_short", "vacuous"),
         *("class_balanced", "class_blocks", "duplicates", "short_groups", "unequal_groups"),
-        *("estimated_dependence", "similar_labels", "unmatched_labels"),
+        *("estimated_dependence", "similar_labels", "unmatched_labels", "rows_ignored"),
     }
 )
 _FROM_FILES = frozenset({"duplicate_times", "row_order", "time_gaps", "unseen_states"})
@@ -168,7 +168,7 @@ class Reproduction:
         from_file = self.old.options.columns is not None
         required = _FROM_VALUES | (_FROM_FILES if from_file else frozenset())
         if self._version_1:  # it raised these in fewer cases, or not at all
-            required -= {"class_blocks", "short_groups"}
+            required -= {"class_blocks", "short_groups", "row_order", "rows_ignored"}
             required -= {"unequal_groups"} if self.stored.data == "training" else set()
             return [notice for notice in self.unlisted_warnings() if notice.code in required]
         return [

@@ -17,6 +17,7 @@ from seqcert._core.errors import (
     check_fraction,
     require_extra,
 )
+from seqcert._core.labels import Spelling
 from seqcert._core.notices import Notice, announced
 from seqcert.certificate.document import Certificate
 from seqcert.dependence.spec import DependenceSpec
@@ -64,7 +65,7 @@ def _job(
     effort: float,
 ) -> Job:
     if isinstance(dependence, DependenceSpec):
-        from seqcert.io.tables.chains import with_kernel_read  # polars is slow to import
+        from seqcert.io.tables.matrices import with_kernel_read  # polars is slow to import
 
         dependence = with_kernel_read(dependence)
     design = design_for(dependence, RowInfo.of(data))
@@ -144,6 +145,7 @@ def fit(
     model: Literal["rnn", "gru", "lstm", "mlp"] | None = None,
     hidden: int | None = None,
     lengths: Any = None,
+    spelling: Spelling | None = None,
     classes: Sequence[Any] | None = None,
     symbols: Sequence[Any] | None = None,
     prior: PriorKind | None = None,
@@ -171,7 +173,7 @@ def fit(
         raise InputError("Only the stochastic recipe has a prior. Drop the option.")
     if initial_state == "random" and models != ("rnn",):
         raise InputError("Only the saturated and stable recipes take a random initial state.")
-    data, kind = Sequences.of(x, y, lengths), model or models[0]
+    data, kind = Sequences.of(x, y, lengths, spelling), model or models[0]
     blank = blank_net(data, kind, 1, classes, symbols)
     job = _job(data, blank.sample(data), dependence, request, seed, device, effort)
     job = replace(
@@ -203,6 +205,7 @@ def fit_module(
     *,
     dependence: Declaration,
     lengths: Any = None,
+    spelling: Spelling | None = None,
     classes: Sequence[Any] | None = None,
     prior: PriorKind | None = None,
     prior_share: float | None = None,
@@ -221,7 +224,7 @@ def fit_module(
     require_extra("torch", "torch", "Training")
     from seqcert.train import engine, modules
 
-    data = Sequences.of(x, y, lengths)
+    data = Sequences.of(x, y, lengths, spelling)
     runner = modules.Runner.of(module, data, class_names(data, classes))
     request, draws = Request(confidence=confidence), check_count("draws", draws)
     job = _job(data, runner.sample(data), dependence, request, seed, device, effort)

@@ -1,10 +1,11 @@
 """Labelled sequences or feature rows, from any supported file."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
@@ -12,16 +13,16 @@ import polars as pl
 from seqcert._core import limits
 from seqcert._core.arrays import Array
 from seqcert._core.errors import InputError, check_choice, check_count, listing
-from seqcert._core.files import PathLike
-from seqcert._core.labels import Labels, spell
+from seqcert._core.labels import Labels, counted_rows, spell
 from seqcert._core.notices import Notice, announced
-from seqcert._core.reading import Columns
+from seqcert._core.reading import Columns, FileOptions
 from seqcert.io.datasets import words
 from seqcert.io.numpy_files import is_numpy, read_arrays
 from seqcert.io.source import Source
-from seqcert.io.tables.cells import header_key
-from seqcert.io.tables.ordering import TIME_NAMES, time_order
-from seqcert.io.tables.table import Table, from_arrays, read_table
+from seqcert.io.tables.dialect import header_key
+from seqcert.io.tables.opening import from_arrays, is_folder, read_table, unused_arrays
+from seqcert.io.tables.ordering import TIME_NAMES, time_order, unused_columns
+from seqcert.io.tables.table import Table
 from seqcert.nets.net import Net
 from seqcert.nets.predictor import Predictor
 from seqcert.nets.randomised import RandomisedNet
@@ -57,16 +58,27 @@ def _from_arrays(name: str, arrays: dict[str, Array], columns: Columns) -> Seque
             raise InputError(f"In {name}, x must number the {len(symbols)} symbols from 0.")
         data = replace(data, symbols=symbols)
     groups, states = (
-        None if key is None else replace(Labels.of(array(key), f"'{key}'"), name=key)
+        None
+        if key is None
+        else replace(Labels.of(array(key), f"'{key}'", columns.spelling), name=key)
         for key in (columns.groups, columns.state)
     )
-    return replace(data, groups=groups, states=states)
+    used = {
+        "x",
+        "lengths",
+        "symbols",
+        columns.label or "y",
+        columns.groups or "",
+        columns.state or "",
+    }
+    unused = (key for key in arrays if (header_key(key) or "x") not in map(header_key, used))
+    return replace(data.warned(*unused_arrays(name, unused)), groups=groups, states=states)
 
 
 def _is_text(table: Table, name: str) -> bool:
     if not table.is_numeric(name):
         return True
-    head = table.head(1000).cells(name)
+    head = next(table.head().chunks(name))[1].head(1000)
     # Words over digits look like numbers, but for their leading zeros or the column's name.
     return head.dtype == pl.String and (
         header_key(name) in _TEXT_NAMES or bool(head.str.contains("^0[0-9]+$").any())
@@ -74,19 +86,24 @@ def _is_text(table: Table, name: str) -> bool:
 
 
 def _guess_label(table: Table, names: list[str], fits: Callable[[int], bool] | None) -> str | None:
-    """`fits` says whether a model could read that many feature columns; then none is a label."""
+    """`fits` says whether a model could read that many feature columns without any label."""
     if known := [name for name in names if header_key(name) in _LABEL_NAMES]:
         return known[0]
-    if len(names) < 2 or (fits and fits(len(names)) and all(map(table.is_numeric, names))):
-        return None
+    head = table.head()
 
     def like_classes(name: str) -> bool:
-        head = table.head(1000)
-        return not head.is_numeric(name) or bool((head.numbers(name) % 1 == 0).all())
+        if not head.is_numeric(name):
+            return True
+        values = head.numbers(name, optional=True)[:1000]
+        return bool((values % 1 == 0).all())
 
-    if not like_classes(names[-1]) and not like_classes(names[0]):
+    if len(names) < 2 or not (ends := [n for n in (names[-1], names[0]) if like_classes(n)]):
         return None
-    return names[-1] if like_classes(names[-1]) else names[0]
+    if fits and fits(len(names)) and all(map(table.is_numeric, names)):
+        # Beside measurements, whole numbers at one end are a label even here, as for `certify`.
+        measured = not all(map(like_classes, names))
+        return ends[0] if measured and fits(len(names) - 1) else None
+    return ends[0]
 
 
 def _channels(names: Sequence[str]) -> int:
@@ -123,6 +140,15 @@ def _windows(data: Sequences, width: int) -> Sequences:
     return replace(data, x=x, y=y, groups=groups, window=width)
 
 
+def _features(table: Table, names: Sequence[str], padded: bool) -> Array:
+    """If a row may be a sequence, missing values at its end are kept, as its padding."""
+    columns, padding = [], np.full(table.rows, padded)
+    for name in reversed(names):
+        columns.append(table.numbers(name, padding if name != names[0] else False) * 1.0)
+        padding = padding & np.isnan(columns[-1])
+    return np.column_stack(columns[::-1])
+
+
 def _from_table(table: Table, columns: Columns, fits: Callable[[int], bool] | None) -> Sequences:
     taken = {table.index(name) for name in _named(columns)}
     free = [name for i, name in enumerate(table.columns) if i not in taken]
@@ -133,8 +159,10 @@ def _from_table(table: Table, columns: Columns, fits: Callable[[int], bool] | No
         others = [name for name in free if name not in (columns.features or ())]
         chosen = bool(columns.features or columns.text) and len(others) == 1
         label = others[0] if chosen else _guess_label(table, others, fits)
-        if label is not None and header_key(label) not in _LABEL_NAMES:
-            message = f"The column '{label}' was taken as the label. If it is not, pass `label=`."
+        rivals = [name for name in others if header_key(name) in _LABEL_NAMES and name != label]
+        if label is not None and (rivals or header_key(label) not in _LABEL_NAMES):
+            instead = f", and not {listing(map(repr, rivals))}" if rivals else ""
+            message = f"The column '{label}' was taken as the label{instead}. Choose with `label=`."
             notices.append(Notice(code="label_assumed", message=message))
     names = list(columns.features or (name for name in free if name != label))
     if label is not None and table.index(label) in map(table.index, names):
@@ -144,10 +172,11 @@ def _from_table(table: Table, columns: Columns, fits: Callable[[int], bool] | No
         message = f"Not used as features: {listing(ignored)}. Choose with `features=`."
         notices.append(Notice(code="columns_ignored", message=message))
     groups = None if columns.groups is None else table.labels(columns.groups, None)
-    order, timing = time_order(table, columns.time, columns.time_format, groups)
+    order, timing = time_order(table, groups)
+    timing += unused_columns(table, [*names, label, *_named(columns)], columns.groups)
     y = None if label is None else table.labels(label).take(order)
     if text is not None:
-        cells = table.cells(text).cast(pl.String).fill_null("").str.strip_chars().str.normalize()
+        cells = table.text(text).str.strip_chars().str.normalize()
         spaced = cells.str.contains(" ").sum() > len(cells) / 2
         rows = np.array(cells.to_list(), object)[order]
         data = words.from_tokens([row.split() if spaced else row for row in rows], y)
@@ -159,7 +188,7 @@ def _from_table(table: Table, columns: Columns, fits: Callable[[int], bool] | No
             "`time=`, `groups=`), or list the inputs with `features=`."
         )
     else:
-        data = Sequences(np.column_stack([table.numbers(name) * 1.0 for name in names])[order], y)
+        data = Sequences(_features(table, names, padded=columns.window is None)[order], y)
     states = (
         None if columns.state is None else table.labels(columns.state, limits.STATES).take(order)
     )
@@ -185,38 +214,55 @@ def _reads(model: Predictor, window: int | None, columns: int) -> bool:
     return bool(values == steps * net.inputs if steps else columns % net.inputs == 0)
 
 
-def _read(source: Source, columns: Columns, fits: Callable[[int], bool] | None) -> Sequences:
+def _read(path: Any, columns: Columns, fits: Callable[[int], bool] | None) -> Sequences:
     if (layout := columns.layout) is not None:
         check_choice("layout", layout, words.LAYOUTS)
-    if is_numpy(source):
-        arrays = read_arrays(source)
-        if any(values.ndim > 1 for values in arrays.values()) or not columns.label:
-            return _from_arrays(source.name, arrays, columns)
-        return _from_table(from_arrays(source.name, arrays), columns, fits)
-    if layout != "table" and source.head(4) != b"PAR1" and not source.members():
-        source = source.decoded()
-        if (layout := layout or words.detect_layout(source.text()[: 1 << 24])) != "table":
+    if isinstance(path, str | os.PathLike) and not is_folder(path):
+        path = source = Source.open(path, columns.encoding)
+        if is_numpy(source):
+            arrays = read_arrays(source)
+            if any(values.ndim > 1 for values in arrays.values()) or not columns.label:
+                return _from_arrays(source.name, arrays, columns)
+            return _from_table(from_arrays(source.name, arrays, columns), columns, fits)
+        if layout != "table" and source.head(4) != b"PAR1" and not source.members():
+            layout = layout or words.detect_layout(source.start)
+        if layout not in (None, "table"):
             if columns.time or columns.groups or columns.state:
                 raise InputError(f"The {layout} layout has no columns for times, groups or states.")
-            return words.read_layout(source.name, source.text(), layout)
-    hints = [*_named(columns), *(columns.features or ())] or _LABEL_NAMES[1:]
-    return _from_table(read_table(source, hints), columns, fits)
+            return words.read_layout(source.name, source.text(), str(layout)).warned(
+                *source.notices
+            )
+    hints = [*_named(columns), *(columns.features or ())] or [*_LABEL_NAMES[1:], *_TEXT_NAMES]
+    return _from_table(read_table(path, columns, hints, every=True), columns, fits)
 
 
-def read_dataset(
-    path: PathLike, columns: Columns, unlabelled_for: Predictor | None = None
-) -> Sequences:
+def _without_ignored(data: Sequences, ignore: tuple[str, ...]) -> Sequences:
+    """After the windows are cut, so that an ignored row still lends its features to later ones."""
+    counted, notices = counted_rows(data.y, ignore) if ignore else (None, [])
+    data = replace(
+        data.warned(*(n for n in notices if n.code != "placeholder_labels")), ignore=ignore
+    )
+    if counted is None or data.y is None:
+        return data
+    lengths = None if data.lengths is None else data.lengths[counted]
+    y = data.y.take(counted).present()
+    return replace(data, x=data.x[counted], y=y, lengths=lengths, counted=counted)
+
+
+def read_dataset(path: Any, columns: Columns, unlabelled_for: Predictor | None = None) -> Sequences:
+    fits = None if unlabelled_for is None else partial(_reads, unlabelled_for, columns.window)
+    data = replace(
+        Sequences.of(_read(path, columns, fits), spelling=columns.spelling), columns=columns
+    )
     if unlabelled_for is None:
-        data = _read(Source.open(path), columns, None)
-    else:
-        fits = partial(_reads, unlabelled_for, columns.window)
-        data = _read(Source.open(path), columns, fits).unlabelled()
-    return replace(data, columns=columns)
+        return _without_ignored(data, columns.ignore)
+    unused = [Notice.unused("`ignore=`", "no labels are read")] if columns.ignore else []
+    return data.unlabelled().warned(*unused)
 
 
 @announced
 def read_sequences(
-    path: PathLike,
+    path: Any,
     *,
     label: str | None = None,
     features: Sequence[str] | None = None,
@@ -228,14 +274,16 @@ def read_sequences(
     groups: str | None = None,
     state: str | None = None,
     unlabelled_for: Predictor | None = None,
+    **options: Unpack[FileOptions],
 ) -> Sequences:
-    """Read .npz, .ts, TAYSIR, Abbadingo or MLRegTest files, or any table, by their content.
+    """Read .npz, .ts, TAYSIR, Abbadingo or MLRegTest files, or any table or data frame.
 
     Pass the result as `x` to `certify`, `saturation`, `predict` or a training recipe: it brings
     its labels, lengths and symbol names along. In a table, one `text` column gives sequences of
     symbols; `window` turns time-ordered rows into overlapping windows, which stay within `groups`.
     The result's `groups` and `states` are those two columns. With `unlabelled_for` it has no
-    labels, and a table whose columns are all that model's inputs needs none.
+    labels, and a table whose columns are all that model's inputs needs none. The `options` are
+    those of `read_predictions`.
     """
     columns = Columns(
         label=label,
@@ -247,5 +295,6 @@ def read_sequences(
         time_format=time_format,
         groups=groups,
         state=state,
+        **options,
     )
     return read_dataset(path, columns, unlabelled_for)

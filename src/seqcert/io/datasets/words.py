@@ -7,6 +7,7 @@ import numpy as np
 
 from seqcert._core.errors import InputError
 from seqcert._core.labels import Labels
+from seqcert._core.notices import Notice
 from seqcert.nets.sequences import Sequences, pad
 
 LAYOUTS = ("ts", "taysir", "abbadingo", "mlregtest", "table")
@@ -102,8 +103,13 @@ def _read_ts(name: str, text: str) -> Sequences:
             if labelled:
                 labels.append(channels.pop().strip())
             try:
-                series.append(np.array([channel.split(",") for channel in channels], np.float64).T)
-            except ValueError as error:
+                cells = [channel.replace("?", "nan").split(",") for channel in channels]
+                values = np.array(cells, np.float64).T
+                values = values[: np.flatnonzero(~np.isnan(values).all(axis=-1))[-1] + 1]  # padding
+                if np.isnan(values).any():
+                    raise ValueError
+                series.append(values)
+            except (ValueError, IndexError) as error:
                 raise InputError(
                     f"Line {number:,} of {name} has a missing value, text, or channels of unequal "
                     "length. Fill it in or remove the line."
@@ -116,7 +122,13 @@ def _read_ts(name: str, text: str) -> Sequences:
 
 def read_layout(name: str, text: str, layout: str) -> Sequences:
     if layout == "ts":
-        return _read_ts(name, text)
-    if layout == "mlregtest":
-        return _read_mlregtest(name, text)
-    return _read_counted(name, text, layout == "abbadingo")
+        data = _read_ts(name, text)
+    elif layout == "mlregtest":
+        data = _read_mlregtest(name, text)
+    else:
+        data = _read_counted(name, text, layout == "abbadingo")
+    # The header of .ts, with its comments and blank lines, is part of that format.
+    body = re.split(r"(?im)^\s*@data.*\n", text, maxsplit=1)[-1] if layout == "ts" else text
+    skipped = body.count("\n") - len(data) - (layout in ("taysir", "abbadingo"))
+    notice = Notice(code="rows_skipped", message=f"Skipped {skipped:,} blank or comment line(s).")
+    return data.warned(notice) if skipped > 0 else data

@@ -72,6 +72,7 @@ class _Run:
         if node.op_type in RECURRENT_OPS:
             if self.dense or any(live[1:]) or not live[0]:
                 raise unknown_layer(f"{_label(node)}, which is not part of a plain stack")
+            limits.GRAPH_STEPS.check(max(inputs[0].shape[:2]), _label(node))
             spec, weights = read_cell(
                 node.op_type, _label(node), options, inputs, len(self.recurrent)
             )
@@ -96,7 +97,8 @@ class _Run:
             sizes = [math.prod(map(int, inputs[-1])) * max(sizes[:-1], default=1)]
         elif node.op_type in _ON_CONSTANTS:
             sizes = [math.prod(np.broadcast_shapes(*(v.shape for v in inputs if v is not None)))]
-        limits.WEIGHTS.check(sum(sizes), _label(node))
+        made = node.op_type in ("Expand", "Tile", "ConstantOfShape")
+        (limits.GRAPH_CONSTANT if made else limits.WEIGHTS).check(sum(sizes), _label(node))
         feeds = {name: value for name, value in zip(node.input, inputs, strict=True) if name}
         helper = self.onnx.helper
         ends = (

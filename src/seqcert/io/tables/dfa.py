@@ -1,21 +1,27 @@
 """An automaton from a table."""
 
+from typing import Unpack
+
 from seqcert._core.errors import InputError, listing
 from seqcert._core.files import PathLike
-from seqcert._core.labels import canonical
+from seqcert._core.labels import matching_key
+from seqcert._core.notices import announce
+from seqcert._core.reading import Columns, FileOptions
 from seqcert.automata.dfa import DFA
-from seqcert.io.tables.cells import header_key
-from seqcert.io.tables.table import read_table
+from seqcert.io.tables.dialect import header_key
+from seqcert.io.tables.opening import read_table
 
 
-def read_dfa(path: PathLike) -> DFA:
+def read_dfa(path: PathLike, **options: Unpack[FileOptions]) -> DFA:
     """Read the columns state, initial, accepting (0 or 1, or a class number) and on_SYMBOL."""
-    table = read_table(path, ["state", "initial", "accepting"])
+    table = read_table(path, Columns(**options), ["state", "initial", "accepting"], every=True)
+    key = matching_key(table.labels("state").names)
+    announce(table.notices)
 
     def names(column: str) -> list[str]:
         labels = table.labels(column)
         labels.check_complete()
-        return [canonical(labels.names[code]) for code in labels.codes]
+        return [key(labels.names[code]) for code in labels.codes]
 
     index = {name: i for i, name in enumerate(names("state"))}
     moves = [column for column in table.columns if header_key(column).startswith("on_")]

@@ -1,18 +1,23 @@
 """Puts rows in time order, and says what the time column shows."""
 
+import re
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import timedelta
 
 import numpy as np
+import polars as pl
 
 from seqcert._core.arrays import CHUNK, Array
 from seqcert._core.errors import InputError
 from seqcert._core.labels import Labels
 from seqcert._core.notices import Notice
-from seqcert.io.tables.cells import header_key
+from seqcert.io.tables.dates import DATE_LIKE, readings
+from seqcert.io.tables.dialect import header_key
 from seqcert.io.tables.table import Table
 
 TIME_NAMES = ("timestamp", "time", "date", "datetime", "date_time")
+_ROW_NAMES = re.compile(r"|unnamed:_0|index|idx|row_?(index|id|idx|number|num|name|names)?")
 _GAP_FACTOR = 5
 
 
@@ -55,30 +60,65 @@ def _ascending(values: Array) -> bool:
     return all((_steps(values, None, start) >= 0).all() for start in range(0, len(values), CHUNK))
 
 
-def _unused_time_column(table: Table, grouped: bool) -> list[Notice]:
-    for name in table.columns:
-        if header_key(name) in TIME_NAMES and not grouped:
-            with suppress(InputError):
-                if not _ascending(table.head(CHUNK // 8).times(name)[0]):
-                    message = (
-                        f"Row order is taken as time, but the column '{name}' is not ascending. "
-                        f"Pass `time={name!r}` to sort by it, and `groups=` if it restarts."
-                    )
-                    return [Notice(code="row_order", message=message)]
-    return []
+def _is_unsorted(cells: pl.Series, same_group: Array | bool) -> bool:
+    """Whether these are dates that no reading puts in order, or a permuted row index."""
+    if cells.null_count() or cells.dtype.is_nested() or len(cells) < 2:
+        return False
+    if cells.dtype.is_temporal():
+        found = [cells.to_physical()]
+    elif cells.dtype == pl.String and re.search(DATE_LIKE, cells[0]):
+        found = [times for times in readings(cells, "").values() if not times.null_count()]
+    else:
+        whole = (
+            cells
+            if cells.dtype.is_integer()
+            else cells.cast(pl.String).str.strip_chars().cast(pl.Int64, strict=False)
+        )
+        found = [whole] if not whole.null_count() and whole.n_unique() == len(whole) > 10 else []
+    values = [times.to_numpy() for times in found]
+    return bool(values) and all(((v[1:] < v[:-1]) & same_group).any() for v in values)
 
 
-def time_order(
-    table: Table, time: str | None, layout: str | None = None, groups: Labels | None = None
-) -> tuple[Array | slice, list[Notice]]:
+def unused_columns(table: Table, used: Iterable[str | None], groups: str | None) -> list[Notice]:
+    """What the first rows of the other columns say against taking the rows as they come."""
+    head, notices = table.head(), []
+    taken = {table.index(name) for name in used if name is not None}
+    same_group = True if groups is None else np.diff(head.labels(groups, None).codes) == 0
+    for index, name in enumerate(table.columns):
+        cells, key = head.start[:, index], header_key(name)
+        if index in taken or cells.dtype in (pl.Binary, pl.Object):
+            continue
+        with suppress(InputError):
+            if _ROW_NAMES.fullmatch(key) and (distinct := cells.n_unique()) < len(cells):
+                message = (
+                    f"The column '{name}' repeats: it has {distinct:,} values in "
+                    f"{len(cells):,} rows. "
+                    "If rows were predicted more than once, keep one prediction of each."
+                )
+                notices.append(Notice(code="rows_repeated", message=message))
+            elif table.options.time is None and (
+                _is_unsorted(cells, same_group)
+                or (key in TIME_NAMES and groups is None and not _ascending(head.times(name)[0]))
+            ):
+                message = (
+                    f"Row order is taken as time, but the column '{name}' is not ascending. Pass "
+                    f"`time={name or '(its name)'!r}` to sort by it, and `groups=` if it restarts."
+                )
+                notices.append(Notice(code="row_order", message=message))
+    return list({notice.code: notice for notice in reversed(notices)}.values())
+
+
+def time_order(table: Table, groups: Labels | None) -> tuple[Array | slice, list[Notice]]:
     """The rows by group, then by time. It is a slice if they stay as they are."""
+    time, layout = table.options.time, table.options.time_format
     if time is None:
-        unused = [Notice.unused("`time_format=`", "there is no `time=`")] if layout else []
-        return slice(None), unused + _unused_time_column(table, groups is not None)
-    times, dated = table.times(time, layout)
+        return slice(None), [
+            Notice.unused("`time_format=`", "there is no `time=`")
+        ] if layout else []
+    times, dated, notices = table.times(time, layout)
     codes = None if groups is None else groups.merged().codes
     if codes is None and _ascending(times):
-        return slice(None), _spacing(times, None, dated)
+        return slice(None), notices + _spacing(times, None, dated)
     order = np.argsort(times, kind="stable") if codes is None else np.lexsort((times, codes))
-    notices = _spacing(times[order], None if codes is None else codes[order], dated)
+    notices += _spacing(times[order], None if codes is None else codes[order], dated)
     return slice(None) if _ascending(order) else order, notices
