@@ -22,8 +22,8 @@ from seqcert._core.notices import Notice
 
 # Left free, detection misreads short files of labels, so other encodings must be named.
 _CODECS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_PIECE = 1 << 20
-_SNIFFED = 1 << 25
+_PIECE = 1 << 21
+_SNIFFED = 1 << 24
 _UNSUPPORTED = {
     b"BZh9": "a bzip2 file. Unpack it, or use gzip",
     b"\xfd7zXZ": "an xz file. Unpack it, or use gzip",

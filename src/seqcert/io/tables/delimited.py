@@ -120,24 +120,20 @@ class Delimited(Text):
 
     def _is_regular(self, data: bytes) -> bool:
         """Whether every line has `width` fields, with quotation marks only around whole ones."""
-        codes, separator = np.frombuffer(data, np.uint8), ord(self.separator)
-        ends = codes == ord("\n")
-        marks = ends | (codes == separator)
+        separator = self.separator.encode()
         if self.quotes is not False and b'"' in data:
-            quotes = codes == ord('"')
-            inside = np.logical_xor.accumulate(quotes)
+            codes = np.frombuffer(data, np.uint8)
+            quotes, ends = codes == ord('"'), codes == ord("\n")
+            inside, marks = np.logical_xor.accumulate(quotes), ends | (codes == separator[0])
             edge = np.concatenate([[True], marks | quotes, [True]])
             if (inside & ends).any() or (quotes & ~np.where(inside, edge[:-2], edge[2:])).any():
                 return False
-            marks &= ~inside
-        ends = ends[marks]
-        whole = len(ends) == self.width * np.count_nonzero(ends)
-        return whole and bool(ends[self.width - 1 :: self.width].all())
+            data = codes[marks & ~inside].tobytes()
+        shape = data.translate(None, bytes(set(range(256)) - {*separator, ord("\n")}))
+        return shape == (separator * (self.width - 1) + b"\n") * (len(shape) // self.width)
 
-    def _parsed(self, block: str, wanted: Sequence[int]) -> pl.DataFrame | None:
+    def _scanned(self, text: str, wanted: Sequence[int]) -> pl.DataFrame | None:
         """None if the block needs a closer look."""
-        text = re.sub(r"(?m)^\n", "", block) if block[0] == "\n" or "\n\n" in block else block
-        blank = len(block) - len(text)
         for _ in range(self._fields - self.width):
             text = text.replace(self.separator + "\n", "\n")
         if not (text and self.separator.isascii() and self._is_regular(data := text.encode())):
@@ -153,10 +149,15 @@ class Delimited(Text):
         frame = scan.select(map(str, wanted)).collect()
         # A blank row and a repeated header show in any one column.
         leads = frame.to_series().unique().str.strip_chars().fill_null("")
-        if leads.is_in(["", *(self.columns or ())[wanted[0] : wanted[0] + 1]]).any():
-            return None
-        self.skipped["blank row(s)"] += blank
-        return frame
+        name = (self.columns or ())[wanted[0] : wanted[0] + 1]
+        return None if leads.is_in(["", *name]).any() else frame
+
+    def _parsed(self, block: str, wanted: Sequence[int]) -> tuple[pl.DataFrame | None, int]:
+        """The block's rows, if nothing but empty lines is amiss in it, and how many those are."""
+        frame, empty = self._scanned(block, wanted) if block[0] != "\n" else None, 0
+        if frame is None and (text := re.sub(r"(?m)^\n", "", block)) != block:
+            frame, empty = self._scanned(text, wanted), len(block) - len(text)
+        return frame, empty
 
     def _check_joined(self, record: Record, line: int) -> None:
         """Stray quotation marks join lines that would each be a row."""
@@ -233,10 +234,14 @@ class Delimited(Text):
         for piece in self.source.pieces():
             text, above = text + piece[above:], 0
             if cut := text.rfind("\n", 0, max(0, len(text) - _TAIL)) + 1:
-                if (frame := self._parsed(text[:cut], wanted)) is None:
+                frame, empty = self._parsed(text[:cut], wanted)
+                if frame is None:
                     records, cut = self._up_to(text, cut)
-                    frame = self._tidied(records, line, wanted)
+                    frame, lines = self._tidied(records, line, wanted), text.count("\n", 0, cut)
+                else:
+                    self.skipped["blank row(s)"] += empty
+                    lines = len(frame) + empty
                 yield frame
-                line, text = line + text.count("\n", 0, cut), text[cut:]
+                line, text = line + lines, text[cut:]
         nearby = self.start if self.start.endswith(text) else self.start + text
         yield self._tidied(self._without_footer(list(self.records(text)), nearby), line, wanted)

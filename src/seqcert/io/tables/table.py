@@ -76,6 +76,7 @@ class Table:
 
     def labels(self, name: str, limit: limits.Limit | None = limits.CLASSES) -> Labels:
         what, index, parts = self._what(name), dict[str, int](), []
+        names = pl.Series([], dtype=pl.String)
         for _, cells in self.chunks(name):
             if limit is not None and cells.dtype.is_float():
                 limit.check(cells.n_unique(), what)
@@ -83,8 +84,10 @@ class Table:
                 part = Labels.of(cells.to_numpy(), what)
             else:
                 text = cells.cast(pl.String).fill_null("")
-                names = text.unique().sort()
-                part = Labels(tuple(names), text.cast(pl.Enum(names)).to_physical().to_numpy())
+                # The names of the last part usually serve again, which saves finding them.
+                if (coded := text.cast(pl.Enum(names), strict=False)).null_count():
+                    coded = text.cast(pl.Enum(names := text.unique().sort()))
+                part = Labels(tuple(names), coded.to_physical().to_numpy())
             targets = [index.setdefault(label.strip(), len(index)) for label in part.names]
             if limit is not None:
                 limit.check(len(index), what)
