@@ -1,5 +1,6 @@
 """What several test files need."""
 
+import io
 import json
 from dataclasses import dataclass
 from itertools import product
@@ -48,6 +49,13 @@ def assert_covers(failures, runs, allowed=0.05):
 
 def codes(result):
     return {warning.code for warning in result.warnings}
+
+
+def written(save):
+    """The bytes that `save` puts in a file."""
+    buffer = io.BytesIO()
+    save(buffer)
+    return buffer.getvalue()
 
 
 @dataclass

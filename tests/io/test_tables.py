@@ -17,7 +17,7 @@ from seqcert.io.tables.opening import read_table
 from seqcert.io.tables.predictions import read_predictions
 from seqcert.io.tables.trajectories import read_trajectories
 
-from support import U, codes, shared
+from support import U, codes, shared, written
 
 FRAME = pd.DataFrame(
     {
@@ -33,12 +33,6 @@ HEADER, BODY = CLEAN.split("\n", 1)
 
 def dated(layout):
     return FRAME[::-1].to_csv(index=False, date_format=layout)
-
-
-def written(save):
-    buffer = io.BytesIO()
-    save(buffer)
-    return buffer.getvalue()
 
 
 VARIANTS = {
@@ -76,15 +70,6 @@ VARIANTS = {
         )
     ),
 }
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(content):
-        (tmp_path / "file").write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / "file"
-
-    return write
 
 
 @pytest.mark.parametrize("name", VARIANTS)

@@ -56,9 +56,10 @@ def _parsed(text: str, order: str) -> datetime | None:
 
 def readings(cells: pl.Series, what: str) -> dict[str, pl.Series]:
     """Microseconds, or null, by whether the day, the month or the year is taken to come first."""
+    cells = cells.str.strip_chars().str.replace(r"(/[0-9]{4}):", "$1 ")  # as web servers log
     # Without their minutes and seconds, few cells differ, and only those need parsing.
-    parts = cells.str.strip_chars().str.extract_groups(_CLOCK).struct.unnest().get_columns()
-    hours = (parts[0] + ":00" + parts[3]).fill_null(cells.str.strip_chars())
+    parts = cells.str.extract_groups(_CLOCK).struct.unnest().get_columns()
+    hours = (parts[0] + ":00" + parts[3]).fill_null(cells)
     seconds = parts[2].str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
     seconds += 60 * parts[1].cast(pl.Float64, strict=False).fill_null(0)
     within = (seconds * 1e6).round().cast(pl.Int64).set(seconds >= 3601, None)

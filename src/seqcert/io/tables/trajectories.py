@@ -57,7 +57,10 @@ def _by_line(source: Source, columns: Columns) -> Trajectories | None:
         return None
     text = Text(found[0], found[1], (), found[2])
     if text.separator not in text.start:
-        return None
+        # A state's name may have several words, but hardly the same one twice.
+        if all(len(set(words)) == len(words) for words in map(str.split, text.start.split("\n"))):
+            return None
+        text.separator = " "
     rows, blank = text.rows()
     rows = [row[: max(i + 1 for i, cell in enumerate(row) if cell)] for row in rows]
     counts = Counter(cell for row in rows for cell in row)
