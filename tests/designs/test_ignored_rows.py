@@ -92,3 +92,16 @@ def test_what_cannot_be_proved_on_a_slice_is_refused():
             sc.certify(net, data, data="training", dependence=dependence)
         with pytest.raises(sc.NotApplicable, match="ignore="):
             sc.holdout(y_true=y, y_pred=y, against=y, ignore=-100, dependence=dependence)
+
+
+def test_the_procedure_does_not_depend_on_whether_a_row_is_ignored():
+    result = sc.holdout(**labels(np.ones(ROWS)), ignore=-100, dependence=sc.Groups(GROUPS))
+    assert "per row" in result.estimand and result.n == ROWS
+
+
+def test_long_runs_of_ignored_rows_contradict_a_chain_of_the_errors_alone(cli):
+    wrong = np.random.default_rng(0).random(40_000) < 0.05
+    truth = np.where(np.arange(len(wrong)) // 4000 % 2, -100, 0)
+    pd.DataFrame({"y_true": truth, "y_pred": wrong * 1, "err": wrong}).to_csv("p.csv")
+    flags = "--ignore=-100", "--markov-order", 1, "--state", "err", "--max-risk", 0.5
+    assert "contradicted" in cli("holdout", "p.csv", *flags, code=1).text

@@ -31,6 +31,13 @@ PIECES = [
     "TRUE",
     "99999999999999999999",
     "\0",
+    "---",
+    "# ",
+    "Total",
+    "1.234",
+    "12:30",
+    "sep=",
+    "+01:00",
 ]
 
 
@@ -53,6 +60,15 @@ READERS = {
         lambda p: read_predictions(p, loss="loss"),
         [TABLE, b"loss\n0,5\n1\n", b'{"loss": 0.5}\n{"loss": 1}\n'],
     ),
+    "times": (
+        lambda p: read_predictions(p, loss="loss", time="t"),
+        [b"t;loss\n13.01.24 1:30 PM;0,5\n02.02.24 11:30:00,123;1\n", b"t,loss\n1,0\n3,1\n"],
+    ),
+    "ignored": (
+        lambda p: sc.holdout(read_predictions(p, ignore="b", quotes=False), dependence=IID),
+        [TABLE.replace(b'"', b"")],
+    ),
+    "lines": (read_trajectories, [b"0 1 1\n1 0\n", b"a,b,a\nb,a\n", b"0\n1\nNA\n1\n"]),
     "matrix": (sc.read_kernel, [b",a,b\na,0.9,0.1\nb,0.2,0.8\n", b"5 1\n2 3\n"]),
     "trajectory": (
         lambda p: sc.markov.from_trajectory(read_trajectories(p, "s").states),

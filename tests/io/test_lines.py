@@ -197,3 +197,65 @@ def test_an_unused_array_and_a_second_label_column_are_named(write):
 def test_sequences_of_no_steps_are_refused(write):
     with pytest.raises(sc.InputError, match="shape"):
         sc.read_sequences(write(written(lambda f: np.savez(f, x=np.zeros((10**8, 0, 2))))))
+
+
+@pytest.mark.parametrize(
+    ("last", "value"), [("1.234.567", 12345), ('"0,500"', 12345), ("0.5", 12.345)]
+)
+def test_the_whole_column_decides_what_its_marks_mean(last, value, write):
+    table = read_table(write("x,y\n" + "12.345,0\n" * 3000 + f"{last},0\n"), Columns())
+    assert set(table.numbers("x")[:-1]) == {value}
+
+
+@pytest.mark.parametrize("other", [pl.Datetime("ns"), pl.Datetime("us", "UTC")], ids=str)
+def test_parts_whose_times_differ_in_type_are_refused(other, write):
+    for name, kind in (("a", pl.Datetime("us")), ("b", other)):
+        column = pl.Series([1], dtype=kind)
+        part = write(written(pl.DataFrame({"t": column, "loss": 0}).write_parquet), f"out/{name}")
+    with pytest.raises(sc.InputError, match="one type"):
+        sc.read_predictions(part.parent, loss="loss", time="t")
+
+
+def test_a_hash_is_a_comment_only_above_the_table(write):
+    rows = sc.read_predictions(write("# token y_true y_pred\na O O\n# O B\nb B B\n"))
+    assert rows.ours.tolist() == [0, 1, 0]
+    with pytest.raises(sc.InputError, match="Row 4"):
+        sc.read_predictions(write("y_true y_pred\n" + "1 0\n1 1\n# 1 1\n" + "1 1\n" * 9))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "x1,x2,y\n" + "0.5,1.5,other\n0.5,2.5,target\n" * 3,
+        "w,y\n" + "tax,0\ntext,1\nexit,1\n" * 2,
+        "1,0.5,,\n" + "0,0.5,1.5,2.5\n" * 5,
+    ],
+)
+def test_a_row_of_data_is_taken_for_no_header_or_title(content, write):
+    assert len(sc.read_sequences(write(content))) == 6
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "y_true,y_pred\n------,------\n{}",
+        "| y_true | y_pred |\n|:---|---:|\n{}",
+        " y_true | y_pred\n--------+--------\n{}(2000 rows)\n",
+        "y_true;y_pred\n{}Summe;1000\n",
+    ],
+)
+def test_rules_and_totals_are_no_rows(content, write):
+    row = re.sub("y_[a-z]+", "{}", content.split("\n")[0]) + "\n"
+    rows = sc.read_predictions(write(content.format((row.format(1, 1) + row.format(0, 1)) * 1000)))
+    assert (len(rows), rows.ours.mean(), codes(rows)) == (2000, 0.5, {"rows_skipped"})
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "=1/2"])
+def test_cells_without_a_value_are_counted(cell, write):
+    file = write(written(workbook(a=[["loss"], [0], [1], [cell]]).save))
+    assert "1 cell(s)" in sc.read_predictions(file, loss="loss").warnings[0].message
+
+
+def test_steps_in_columns_are_taken_by_their_numbers(write):
+    read = sc.read_trajectories(write("t1,t10,t2\n" + "0,2,1\n" * 2), "t")
+    assert read.states.codes.tolist() == [0, 1, 2] * 2

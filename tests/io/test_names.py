@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import seqcert as sc
 
-from support import DEMO_NET, IID, codes, written
+from support import DEMO_NET, IID, codes, random_net, written
 
 TWO_CODES = [("01", "1"), ("250.1", "250.10"), ("Aa", "AA"), ("1e3", "1000"), ("True", "1")]
 FORMATS = {
@@ -67,8 +67,9 @@ def test_what_surely_means_one_label_is_merged(truth, predicted):
     assert result.empirical == 0 and "labels_merged" not in codes(result)
 
 
-def test_a_prediction_with_other_digits_is_merged_with_a_warning():
-    result = sc.holdout(y_true=["1", "2"] * 9, y_pred=["01", "02"] * 9, dependence=IID)
+@pytest.mark.parametrize("other", ["01", "1,000", "1.000", "1E0", "+1"])
+def test_a_prediction_with_other_digits_is_merged_with_a_warning(other):
+    result = sc.holdout(y_true=["1", "2"] * 9, y_pred=[other, "2"] * 9, dependence=IID)
     assert result.empirical == 0 and "labels_merged" in codes(result)
 
 
@@ -133,3 +134,37 @@ def test_marks_for_no_value_are_named(mark):
 def test_minus_one_beside_one_is_a_class():
     result = sc.holdout(y_true=[-1, 1] * 9, y_pred=[1, 1] * 9, dependence=IID)
     assert "placeholder_labels" not in codes(result)
+
+
+@pytest.mark.parametrize(("ignored", "kept"), [("x", "X"), ("250.00", "250")])
+def test_ignoring_one_name_never_drops_or_stands_for_another(ignored, kept):
+    labels = {"y_true": [ignored, kept, "b"] * 9, "y_pred": [ignored, ignored, "b"] * 9}
+    with pytest.raises(sc.InputError, match="spelling="):
+        sc.holdout(**labels, dependence=IID, ignore=ignored)
+    assert sc.holdout(**labels, dependence=IID, ignore=ignored, spelling="exact").empirical == 0.5
+
+
+def test_ignoring_a_state_leaves_its_other_case():
+    chain = sc.markov.from_trajectory(list("AAbbAa") * 30, ignore="a").source
+    assert chain.states == ("A", "b")
+
+
+@pytest.mark.parametrize(
+    ("mark", "given"), [("-1.000000e+02", np.array(-100)), ("", "NaN"), ("None", "none")]
+)
+def test_an_ignored_value_finds_its_one_spelling(mark, given):
+    result = sc.holdout(y_true=[mark, "1"] * 9, y_pred=[1] * 18, dependence=IID, ignore=given)
+    assert (result.n, result.empirical) == (9, 0)
+
+
+def test_bytes_and_large_numbers_are_not_blurred():
+    labels = {"y_true": [b"\xe9", b"\xe8"], "y_pred": [b"\xe8", b"\xe9"]}
+    assert sc.holdout(**labels, dependence=IID).empirical == 1
+    with pytest.raises(sc.InputError, match="too large"):
+        sc.Groups(pl.Series([2**53, 2**53 + 1, None]))
+
+
+def test_classes_that_may_be_numbered_from_one_are_named():
+    net = random_net(np.random.default_rng(0), outputs=3)
+    result = sc.certify(net, np.eye(3), [1, 2, 2], data="holdout", dependence=IID)
+    assert "class_order_assumed" in codes(result)

@@ -21,7 +21,8 @@ LAYOUTS = [
     "%d.%m.%Y %H:%M:%S",
     "%d %b %Y %H:%M:%S",
     "%a, %d %b %Y %H:%M:%S +0100",
-    "%d/%b/%Y:%H:%M:%S +0000",
+    "[%d/%b/%Y:%H:%M:%S +0000]",
+    "%Y%m%d_%H%M%S",
     "%Y%m%dT%H%M%S",
 ]
 
@@ -50,7 +51,7 @@ def test_times_sort_rightly_or_are_refused(layout, seconds, random):
 
 def test_log_times_keep_their_milliseconds(write):
     file = write('t,loss\n"11:30:00,123",0.5\n"11:30:00,045",0\n"11:30:01,001",1\n')
-    assert in_order(file)
+    assert in_order(file) and in_order(file, time_format="%H:%M:%S,%f")
 
 
 def test_two_digit_years_first_are_not_taken_for_days():
@@ -67,7 +68,12 @@ def test_offsets_order_the_times_and_cannot_be_left_off_some():
 
 
 DAYS = pd.date_range("2024-01-13", periods=30)
-COLUMNS = {"ds": DAYS, "Aufnahme": DAYS.strftime("%d.%m.%Y"), "sample": np.arange(30)}
+COLUMNS = {
+    "ds": DAYS,
+    "Aufnahme": DAYS.strftime("%d.%m.%Y"),
+    "sample": np.arange(30),
+    "run": DAYS.strftime("%Y%m%d_%H%M%S"),
+}
 
 
 @pytest.mark.parametrize("name", COLUMNS)
@@ -110,3 +116,27 @@ def test_frames_of_any_library_read_alike():
     columns = {"y_true": ["a", "b", "a"], "y_pred": ["a", "a", "a"], "t": [3, 1, 2]}
     for frame in (pd.DataFrame(columns), pl.DataFrame(columns), pl.LazyFrame(columns)):
         assert sc.read_predictions(frame, time="t").ours.tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize("layout", ["%d%m%Y", "%m.%Y"])
+def test_dates_that_look_like_numbers_are_not_sorted_as_numbers(layout):
+    frame = table(pd.date_range("2020-01-01", periods=30, freq="MS").strftime(layout))
+    with pytest.raises(sc.InputError, match="year last"):
+        in_order(frame)
+    assert in_order(frame, time_format=layout)
+
+
+def test_times_that_cannot_be_read_are_not_passed_over():
+    frame = table(DAYS.strftime("%a %b %d %H:%M:%S CET %Y"))
+    assert codes(sc.read_predictions(frame, loss="loss")) == {"order_unchecked"}
+
+
+def test_on_a_regular_grid_one_missing_step_is_a_gap():
+    (warning,) = sc.read_predictions(table([1, 2, 4, 5, 8]), loss="loss", time="t").warnings
+    assert "2 gap(s)" in warning.message
+
+
+def test_the_result_of_a_groupby_is_not_paired_by_position():
+    regrouped = TRUTH.groupby(np.arange(200) % 7).rolling(1).max()
+    with pytest.raises(sc.InputError, match="different orders"):
+        sc.holdout(y_true=TRUTH, y_pred=regrouped)

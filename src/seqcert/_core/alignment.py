@@ -37,7 +37,8 @@ def _doubtful(columns: Sequence[Labels], keys: Sequence[Sequence[str]]) -> list[
         found += [
             names
             for names in doubts(column.names, column_keys)
-            if all(NUMBER.fullmatch(name) for name in names)
+            if all(NUMBER.fullmatch(name.casefold()) for name in names)
+            and len({plain(name.replace(",", ".")) for name in names}) > 1
         ]
     names = [name for column in columns for name in column.names if not name.isascii()]
     return found + doubts(names, [(canonical(name), _SECOND_BYTE.sub("", name)) for name in names])
@@ -51,7 +52,7 @@ def _renumbered(columns: Sequence[Labels], keys: Sequence[Sequence[str]]) -> lis
     pairs = [
         " = ".join(group)
         for group in doubts(names, every)
-        if any(re.fullmatch(r"0[0-9]+|[0-9]+[.,][0-9]*[1-9]0+", name) for name in group)
+        if all(NUMBER.fullmatch(name.casefold()) for name in group)
     ]
     message = (
         f"These were taken as one: {listing(pairs)}. If they are not, pass `spelling='exact'`."

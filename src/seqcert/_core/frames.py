@@ -12,9 +12,8 @@ from seqcert._core.notices import Notice
 
 def _wrapped(values: Any) -> Any:
     """As narwhals sees a frame or a series; None for anything else."""
-    if isinstance(values, np.ndarray) or not (
-        hasattr(values, "to_numpy") or hasattr(values, "schema")
-    ):
+    # The type is asked, since asking a lazy frame would run its query.
+    if not (hasattr(type(values), "to_numpy") or hasattr(type(values), "schema")):
         return None
     import narwhals  # only here: it is slow to import
 
@@ -33,7 +32,7 @@ def index_of(values: Any) -> Any:
 def columns_of(frame: Any) -> dict[str, Array] | None:
     """With its index as a column, unless that only counts the rows. None if it is no frame."""
     with reading("the data frame", "Give each column a name of its own."):
-        if not hasattr(wrapped := _wrapped(frame), "columns"):
+        if not hasattr(type(wrapped := _wrapped(frame)), "columns"):
             return None
         wrapped = wrapped.lazy().collect()
         columns = {str(name): wrapped.get_column(name).to_numpy() for name in wrapped.columns}
@@ -54,6 +53,8 @@ def paired(indexes: Mapping[str, Any]) -> tuple[Any, list[Notice]]:
     notices = []
     for other, theirs in known[1:]:
         name, ours = known[0]
+        if ours.nlevels != theirs.nlevels:  # groupby puts its keys before the rows' own index
+            ours, theirs = ours.get_level_values(-1), theirs.get_level_values(-1)
         if len(ours) != len(theirs) or ours.equals(theirs):
             continue
         if set(ours) == set(theirs):

@@ -20,7 +20,10 @@ Spelling = Literal["auto", "exact", "loose"]
 SPELLINGS = get_args(Spelling)
 MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "<na>", "nat", "null", "\\n"})
 # What some tools write for "no label", though each could be a class.
-_PLACEHOLDER = re.compile(r"-100|-9{2,4}|none|unknown|unassigned|undefined|#\w.*[!?]|(.*:)?\?|[-.]")
+_PLACEHOLDER = re.compile(
+    r"-100|-9{2,4}|<?(none|unknown|unassigned|undefined|missing)>?|[<\[]pad[>\]]"
+    r"|#\w.*[!?]|#n/?[a-z]|(.*:)?\?|[-.]"
+)
 TRUTH_VALUES = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 NUMBER = re.compile(r"[+-]?([0-9]{1,40}[.,]?[0-9]{0,40}|[.,][0-9]{1,40})(e[+-]?[0-9]{1,3})?")
 
@@ -43,7 +46,7 @@ def meaning(name: str) -> str:
 def plain(name: str) -> str:
     """One spelling for all that surely mean the same: with any padding, and 1.0 as 1."""
     text = " ".join(unicodedata.normalize("NFC", name).replace("\u2212", "-").split())
-    return whole[1] if (whole := re.fullmatch(r"(0|-?[1-9][0-9]*)[.,]0", text)) else text
+    return whole[1] if (whole := re.fullmatch(r"(0|-?[1-9][0-9]*)\.0", text)) else text
 
 
 def matching_key(names: Sequence[str]) -> Callable[[str], str]:
@@ -84,7 +87,7 @@ def spell(value: object) -> str:
     if value is None:
         return ""
     if isinstance(value, bytes):
-        return value.decode(errors="replace")
+        return value.decode(errors="backslashreplace")
     if isinstance(value, float) and math.isfinite(value) and value.is_integer():
         return str(int(value))
     return str(value)
@@ -92,6 +95,7 @@ def spell(value: object) -> str:
 
 def spelled(values: Any) -> tuple[str, ...]:
     """From one value or several."""
+    values = values.tolist() if isinstance(values, np.ndarray) else values
     several = isinstance(values, Iterable) and not isinstance(values, str | bytes)
     return tuple(map(spell, values if several else [] if values is None else [values]))
 
@@ -140,7 +144,13 @@ class Labels:
         """Labels that a reader made keep their own `spelling`, unless one is chosen."""
         check_choice("spelling", spelling or "auto", SPELLINGS)
         if not isinstance(values, Labels):
-            names, codes = _factorise(as_vector(values, source))
+            vector = as_vector(values, source)
+            if vector.dtype == np.float64 and np.any(np.abs(vector[np.isfinite(vector)]) >= 2**53):
+                raise InputError(
+                    f"{source} has floats too large to tell whole numbers apart. Give them as "
+                    "text, or as integers with none missing."
+                )
+            names, codes = _factorise(vector)
             values = cls(tuple(names), codes, source, name_of(values), index=index_of(values))
         return values if spelling in (None, "auto") else replace(values, spelling=spelling)
 
@@ -173,11 +183,23 @@ class Labels:
 
     def matching(self, values: Sequence[str]) -> Array:
         """The rows that have one of these values."""
-        key = str.strip if self.spelling == "exact" else lambda name: plain(name).casefold()
-        keys = set(map(key, values))
-        return self._where(lambda name: bool(keys) and key(name) in keys)
+        return self._where({name for value in values for name in self._meant(value)}.__contains__)
 
-    def check_complete(self, ignored: Array | None = None) -> None:
+    def _meant(self, value: str) -> list[str]:
+        """The names spelled as the value is or, failing that, the one that is like it."""
+        key = (
+            str.strip if self.spelling == "exact" else plain if self.spelling == "auto" else meaning
+        )
+        if (same := [n for n in self.names if key(n) == key(value)]) or self.spelling == "exact":
+            return same
+        if self._is_missing(value):
+            return list(filter(self._is_missing, self.names))
+        alike = [name for name in self.names if canonical(name) == canonical(value)]
+        if doubtful := doubts(alike, [value] * len(alike)):
+            raise unclear(self.source, doubtful[0])
+        return alike
+
+    def check_complete(self, ignored: Array | None = None, ignorable: bool = False) -> None:
         """Refuse a missing value, except in the `ignored` rows."""
         if not any(map(self._is_missing, self.names)):
             return
@@ -188,9 +210,10 @@ class Labels:
                 if name.casefold() in ("", "nan")
                 else ", or pass `spelling='exact'` if it is a name"
             )
+            leave = f"leave such rows out with `ignore={name!r}`" if ignorable else "remove the row"
             raise InputError(
                 f"{self.source} has a missing value ({name!r}) in data row {rows.argmax() + 1:,}. "
-                f"Fill it in or remove the row{real}."
+                f"Fill it in, or {leave}{real}."
             )
 
     def merged(self) -> "Labels":
@@ -226,7 +249,7 @@ def unify(columns: Sequence[Labels], keys: Sequence[Sequence[str]]) -> list[Labe
 
 def placeholders(labels: Labels) -> list[Notice]:
     """A warning for names that often stand for no value. -1 does beside classes from 0."""
-    keys = {name: plain(name).casefold() for name in labels.names[: limits.CLASSES.most]}
+    keys = {name: canonical(name) for name in labels.names[: limits.CLASSES.most]}
     from_zero = {"0", "1"} <= set(keys.values()) and "-2" not in keys.values()
     found = [
         n for n, key in keys.items() if _PLACEHOLDER.fullmatch(key) or (key == "-1" and from_zero)
@@ -241,7 +264,10 @@ def placeholders(labels: Labels) -> list[Notice]:
 
 
 def counted_rows(truth: Labels | None, ignore: Sequence[str]) -> tuple[Array | None, list[Notice]]:
-    """The rows whose true label is not ignored, or None for all; and what to say of the labels."""
+    """The rows whose true label is not ignored, or None without any to ignore; and warnings.
+
+    It is not None where no row happens to be ignored: the data must not choose the procedure.
+    """
     if truth is None:
         if ignore:
             raise InputError("`ignore=` goes by the true labels. Give them, or drop it.")
@@ -249,11 +275,6 @@ def counted_rows(truth: Labels | None, ignore: Sequence[str]) -> tuple[Array | N
     if not ignore:
         return None, placeholders(truth)
     counted = ~truth.matching(ignore)
-    if counted.all():
-        return None, [
-            *placeholders(truth),
-            Notice.unused("`ignore=`", "no true label has that value"),
-        ]
     if not counted.any():
         raise InputError(f"`ignore=` leaves no row of {truth.source} to count. Check its value.")
     message = (
@@ -261,5 +282,9 @@ def counted_rows(truth: Labels | None, ignore: Sequence[str]) -> tuple[Array | N
         f"{listing(map(repr, ignore))} "
         "are not counted."
     )
-    notice = Notice(code="rows_ignored", message=message)
-    return counted, [*placeholders(truth.take(counted).present()), notice]
+    kept = truth.take(counted).present()
+    # A prediction that is spelled like an ignored label would pass for the counted one.
+    for names in doubts(truth.names, list(map(meaning, truth.names))):
+        if truth.spelling == "auto" and 0 < len(set(names) & set(kept.names)) < len(names):
+            raise unclear(truth.source, names)
+    return counted, [*placeholders(kept), Notice(code="rows_ignored", message=message)]

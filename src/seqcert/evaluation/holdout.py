@@ -119,7 +119,9 @@ class Holdout:
 
     @cached_property
     def _rows(self) -> Rows:
-        data, alone = self.data, not (self.request.per_class or self.metric.reads_classes)
+        data = self.data
+        # The labels also say which rows are counted.
+        alone = data.member is None and not (self.request.per_class or self.metric.reads_classes)
         return Rows(
             data.stream, None if data.truth is None else data.truth.codes, data.predicted, alone
         )

@@ -28,6 +28,10 @@ _UNSUPPORTED = {
     b"BZh9": "a bzip2 file. Unpack it, or use gzip",
     b"\xfd7zXZ": "an xz file. Unpack it, or use gzip",
     b"\x28\xb5\x2f\xfd": "a zstd file. Unpack it, or use gzip",
+    b"ARROW1": "a Feather file. Save it as Parquet",
+    b"MATLAB 5": "a MATLAB file. Export it with writetable",
+    b"SQLite f": "a database. Export the rows as CSV",
+    b"<stata_d": "a Stata file. Export it as CSV",
     b"\xd0\xcf\x11\xe0": "an old Excel file. Save it as .xlsx or CSV",
 }
 
@@ -147,8 +151,8 @@ class Source:
         except UnicodeError:
             raise InputError(
                 f"{self.name} is neither text in {self.codec} nor a format that seqcert reads. "
-                "Name "
-                "its `encoding=`, or save it as CSV (UTF-8), Parquet, JSON Lines, .xlsx or .npz."
+                "Name its `encoding=`, or save it as CSV (UTF-8), Parquet, JSON Lines, .xlsx or "
+                ".npz."
             ) from None
 
     def text(self) -> str:

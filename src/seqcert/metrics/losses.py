@@ -45,7 +45,7 @@ def unit_losses(values: Any, name: str) -> Array:
 def _counted(column: Any, counted: Array | None, name: str) -> Any:
     """Checked before any row is dropped, so that a refusal names the row as it was given."""
     if isinstance(column, Labels):
-        column.check_complete(None if counted is None else ~counted)
+        column.check_complete(None if counted is None else ~counted, ignorable=name == "y_true")
         return column if counted is None else column.take(counted).present()
     if counted is None:
         return unit_losses(column, name)
@@ -120,8 +120,8 @@ class Losses:
         truth = columns.pop("y_true", None)
         assert not isinstance(truth, np.ndarray)
         counted, found = counted_rows(truth, ignore)
-        ours, *theirs = (_counted(column, counted, key) for key, column in columns.items())
         truth = truth and _counted(truth, counted, "y_true")
+        ours, *theirs = (_counted(column, counted, key) for key, column in columns.items())
         if losses is not None:
             data = cls(ours, theirs[0] if theirs else None, truth and truth.merged())
             if spelling != "auto" and truth is None:

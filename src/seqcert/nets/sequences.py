@@ -240,7 +240,12 @@ def _indices(
         return np.array(indices, np.int32), []
     numbers = [keys[-1](name) for name in found]
     if all(re.fullmatch("0|[1-9][0-9]*", number) and int(number) < size for number in numbers):
-        return np.array(list(map(int, numbers)), np.int32), []
+        message = (
+            f"No row has the {kind} 0, yet the model's were taken as numbered from 0. If they are "
+            f"numbered from 1, list them with {parameter}."
+        )
+        doubt = [Notice(code=f"{kind}_order_assumed", message=message)] * ("0" not in numbers)
+        return np.array(list(map(int, numbers)), np.int32), doubt if numbers else []
     if size == 2 and set(numbers) <= {"-1", "1"}:
         return np.array([number == "1" for number in numbers], np.int32), []
     order = sorted(found, key=natural_order)
@@ -267,7 +272,7 @@ def class_indices(
     (replace(labels, spelling="exact") if known else labels).check_complete()
     labels = labels if known else labels.merged()
     table, notices = indices_for(labels.names, known, size, "class", "`classes=`", labels.spelling)
-    return table[labels.codes], notices if known else [*placeholders(labels), *notices]
+    return table[labels.codes], [*placeholders(labels), *notices]
 
 
 def check_values(sample: Sample, symbols: int | None, dtype: Any) -> None:

@@ -13,7 +13,7 @@ import polars as pl
 from seqcert._core import limits
 from seqcert._core.arrays import Array
 from seqcert._core.errors import InputError, check_choice, check_count, listing
-from seqcert._core.labels import Labels, counted_rows, spell
+from seqcert._core.labels import MISSING, Labels, counted_rows, spell
 from seqcert._core.notices import Notice, announced
 from seqcert._core.reading import Columns, FileOptions
 from seqcert.io.datasets import words
@@ -39,21 +39,28 @@ def _named(columns: Columns) -> list[str]:
 
 
 def _from_arrays(name: str, arrays: dict[str, Array], columns: Columns) -> Sequences:
-    by_key = {header_key(key) or "x": values for key, values in arrays.items()}
+    unused = set(arrays)
 
-    def array(key: str | None) -> Any:
-        if key is not None and header_key(key) not in by_key:
-            raise InputError(f"{name} has no array '{key}'. It has: {listing(arrays)}.")
-        return None if key is None else by_key[header_key(key)]
+    def array(key: str | None, needed: bool = True) -> Any:
+        alike = [n for n in arrays if key and (header_key(n) or "x") == header_key(key)]
+        if not alike:
+            if key and needed:
+                raise InputError(f"{name} has no array '{key}'. It has: {listing(arrays)}.")
+            return None
+        unused.discard(found := key if key in alike else alike[0])
+        return arrays[found]
 
-    y = array(columns.label) if columns.label else by_key.get("y")
-    data = Sequences.of(array("x"), y, by_key.get("lengths"))
+    y = array(columns.label or "y", bool(columns.label))
+    data = Sequences.of(array("x"), y, array("lengths", False))
     if columns.time is not None:
         raise InputError(
             f"The rows of {name} are taken in their order. Sort them and drop `time=`."
         )
-    if "symbols" in by_key and data.x.ndim == 2 and data.x.dtype.kind in "iu":
-        symbols = tuple(map(spell, by_key["symbols"].ravel().tolist()))
+    if columns.features or columns.text:
+        data = data.warned(Notice.unused("`features=` or `text=`", "the array x is the input"))
+    numbered = data.x.ndim == 2 and data.x.dtype.kind in "iu"
+    if numbered and (names := array("symbols", False)) is not None:
+        symbols = tuple(map(spell, names.ravel().tolist()))
         if data.x.min(initial=0) < 0 or data.x.max(initial=0) >= len(symbols):
             raise InputError(f"In {name}, x must number the {len(symbols)} symbols from 0.")
         data = replace(data, symbols=symbols)
@@ -63,15 +70,6 @@ def _from_arrays(name: str, arrays: dict[str, Array], columns: Columns) -> Seque
         else replace(Labels.of(array(key), f"'{key}'", columns.spelling), name=key)
         for key in (columns.groups, columns.state)
     )
-    used = {
-        "x",
-        "lengths",
-        "symbols",
-        columns.label or "y",
-        columns.groups or "",
-        columns.state or "",
-    }
-    unused = (key for key in arrays if (header_key(key) or "x") not in map(header_key, used))
     return replace(data.warned(*unused_arrays(name, unused)), groups=groups, states=states)
 
 
@@ -177,6 +175,9 @@ def _from_table(table: Table, columns: Columns, fits: Callable[[int], bool] | No
     y = None if label is None else table.labels(label).take(order)
     if text is not None:
         cells = table.text(text).str.strip_chars().str.normalize()
+        if marks := cells.str.to_lowercase().is_in(list(MISSING - {""})).sum():
+            message = f"{marks:,} cell(s) of '{text}', such as NA or nan, were read as sequences."
+            notices.append(Notice(code="placeholder_labels", message=message))
         spaced = cells.str.contains(" ").sum() > len(cells) / 2
         rows = np.array(cells.to_list(), object)[order]
         data = words.from_tokens([row.split() if spaced else row for row in rows], y)

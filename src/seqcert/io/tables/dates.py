@@ -16,7 +16,10 @@ from seqcert.io.tables.numbers import refuse_first
 
 DATE_LIKE = (
     r"[0-9][-/.] ?\w+[-/.] ?[0-9]|[0-9]:[0-9]{2}|[0-9]{4}[-/][0-9]{2}|[A-Za-z]{3}\W*[0-9].*[0-9]"
+    r"|[0-9]{8}[T_][0-9]{4}"
 )
+# As numbers, 31122024 and 12.2024 would sort wrongly.
+YEAR_LAST = r"^\s*[0-3]?[0-9](\.|[0-3][0-9])(19|20)[0-9]{2}\s*$"
 _FIX = "Use ISO dates, or give the layout with `time_format=` (such as %d/%m/%Y)."
 _CLOCK = r"^(.*?[0-9]):([0-9]{2})(?::([0-9]{2}(?:[.,][0-9]+)?))?(.*)$"
 _PARTS = re.compile(r"([0-9]+)[-/. ] ?([0-9]+|[A-Za-z]{3,9})[-/. ] ?([0-9]+)(?![0-9:])[.,T_]?(.*)")
@@ -56,7 +59,9 @@ def _parsed(text: str, order: str) -> datetime | None:
 
 def readings(cells: pl.Series, what: str) -> dict[str, pl.Series]:
     """Microseconds, or null, by whether the day, the month or the year is taken to come first."""
-    cells = cells.str.strip_chars().str.replace(r"(/[0-9]{4}):", "$1 ")  # as web servers log
+    # Logs put brackets around a time, and a colon or an underscore after its date.
+    cells = cells.str.strip_chars(" \t\xa0[]").str.replace(r"(/[0-9]{4}):", "$1 ")
+    cells = cells.str.replace(r"^([0-9]{8})_", "${1}T")
     # Without their minutes and seconds, few cells differ, and only those need parsing.
     parts = cells.str.extract_groups(_CLOCK).struct.unnest().get_columns()
     hours = (parts[0] + ":00" + parts[3]).fill_null(cells)
@@ -90,8 +95,14 @@ def to_times(cells: pl.Series, what: str, layout: str | None) -> tuple[Array, li
     if layout is None:
         found = readings(cells, what)
     else:
+        # For polars, %f counts nanoseconds, and a fraction of a second is %.f.
+        text = cells.str.replace(r"(:[0-9]{2}),", "$1.") if ",%f" in layout else cells
+        if not re.search("%[YyFDGcsx+mb]", layout):  # a time of day
+            text, layout = "2000-01-01 " + text.str.strip_chars(), "%F " + layout
         with reading(f"the time format {layout!r}", _FIX):
-            times = cells.str.strip_chars().str.to_datetime(layout, strict=False, time_unit="us")
+            times = text.str.strip_chars().str.to_datetime(
+                re.sub("[.,]%f", "%.f", layout), strict=False, time_unit="us"
+            )
         found = {layout: times.dt.epoch("us")}
     best = min(found.values(), key=lambda times: times.null_count())
     refuse_first(best.is_null(), cells, what, 0, _FIX)

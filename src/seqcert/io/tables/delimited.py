@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +24,12 @@ from seqcert.io.tables.dialect import filled, find_header, separator_of
 
 _TAIL = 1 << 13  # characters that are held back, since a footer may be among them
 _LOOKAHEAD = 200
-_FOOTERS = ("total", "totals", "grand total", "subtotal", "sum", "average", "mean", "count")
+_BLANK = "blank or ruled row(s)"
+_FOOTER = re.compile(
+    r"(?i)((grand |sub)?total[se]?|totaal|sum(a|me)?|somme|average|mean|moyenne|count|anzahl"
+    r"|(gesamt)?(summe|ergebnis)|(ins)?gesamt|mittelwert):?"
+)
+_RULE = re.compile(r"(?=.*---)[-+|:,;\s]*")  # as SQL clients and Markdown draw under a header
 
 
 class Ragged(InputError):
@@ -48,15 +53,21 @@ class Text:
         lines = [m[0] for m in islice(re.finditer(r"(?m)^[^\S\n]*\S.*", self.start), _LOOKAHEAD)]
         if not lines:
             raise InputError(f"{self.name} has no rows. Export it again.")
+        # NumPy writes its header as a comment. Further down, a # is data.
+        self._comments = set(takewhile(lambda line: line.startswith("# "), lines))
+        lines = [self._bare(line) for line in lines if not _RULE.fullmatch(line)] or lines
         declared = re.fullmatch(r'"?sep=([^"])"?', lines[0])
         found = separator or (declared[1] if declared else separator_of(lines, hints))
         self.separator = found or "\x1f"
+
+    def _bare(self, line: str) -> str:
+        return (line[2:] if line.rstrip("\n") in self._comments else line).strip(" \n")
 
     def records(self, text: str) -> Iterator[Record]:
         lines = io.StringIO(text, newline="\n").readlines()
         spaced = self.separator == " "
         reader = csv.reader(
-            (line.strip(" \n").removeprefix("# ") + "\n" for line in lines) if spaced else lines,
+            (self._bare(line) + "\n" for line in lines) if spaced else lines,
             delimiter=self.separator,
             skipinitialspace=True,
             quoting=csv.QUOTE_NONE if self.quotes is False else csv.QUOTE_MINIMAL,
@@ -64,7 +75,9 @@ class Text:
         done = 0
         with reading(self.name, "Check for a quotation mark that is never closed."):
             for cells in reader:
-                yield Record([cell.strip() for cell in cells], lines[done : reader.line_num])
+                ruled = "---" in lines[done] and _RULE.fullmatch(lines[done])
+                cells = [] if ruled else [cell.strip() for cell in cells]
+                yield Record(cells, lines[done : reader.line_num])
                 done = reader.line_num
 
     def rows(self) -> tuple[list[list[str]], int]:
@@ -147,10 +160,10 @@ class Delimited(Text):
             schema=dict.fromkeys(map(str, range(self.width)), pl.String),
         )
         frame = scan.select(map(str, wanted)).collect()
-        # A blank row and a repeated header show in any one column.
+        # A blank row, a rule and a repeated header show in any one column.
         leads = frame.to_series().unique().str.strip_chars().fill_null("")
         name = (self.columns or ())[wanted[0] : wanted[0] + 1]
-        return None if leads.is_in(["", *name]).any() else frame
+        return None if (leads.is_in(["", *name]) | leads.str.contains("^:?--+:?$")).any() else frame
 
     def _parsed(self, block: str, wanted: Sequence[int]) -> tuple[pl.DataFrame | None, int]:
         """The block's rows, if nothing but empty lines is amiss in it, and how many those are."""
@@ -180,7 +193,7 @@ class Delimited(Text):
             cells = records[rows[-1]].cells
             lead = next(filter(None, cells))
             cell = rf'(?m)(?:^|{re.escape(self.separator)})[ "]*{re.escape(lead)}\W'
-            total = lead.casefold().rstrip(":") in _FOOTERS and len(re.findall(cell, nearby)) <= 1
+            total = _FOOTER.fullmatch(lead) and len(re.findall(cell, nearby)) <= 1
             note = filled(cells) == 1 and re.search(r"[^\W\d]{3}.* |^#| [^\W\d]{3}", lead)
             if not (total or note):
                 break
@@ -196,15 +209,15 @@ class Delimited(Text):
                 self._check_joined(record, line)
             # In a single column, "" is how a missing value is written.
             if not any(cells) and (self.width > 1 or '"' not in record.lines[0]):
-                self.skipped["blank row(s)"] += 1
+                self.skipped[_BLANK] += 1
             elif cells == self.header and (len(cells) > 1 or self._header_is_rare):
                 self.skipped["repeated header(s)"] += 1
             elif len(cells) < self.width or any(cells[self.width :]):
                 raise Ragged(
                     f"Row {line:,} of {self.name} has {len(cells)} field(s) where the table has "
                     f"{self.width}: {record.lines[0].strip()[:60]!r}. Fix that row. Text that "
-                    "holds "
-                    "the separator needs quotes; if those are plain text, pass `quotes=False`."
+                    "holds the separator needs quotes; if those are plain text, pass "
+                    "`quotes=False`."
                 )
             else:
                 rows.append([cells[i] for i in wanted])
@@ -239,7 +252,7 @@ class Delimited(Text):
                     records, cut = self._up_to(text, cut)
                     frame, lines = self._tidied(records, line, wanted), text.count("\n", 0, cut)
                 else:
-                    self.skipped["blank row(s)"] += empty
+                    self.skipped[_BLANK] += empty
                     lines = len(frame) + empty
                 yield frame
                 line, text = line + lines, text[cut:]

@@ -40,9 +40,7 @@ def separator_of(lines: list[str], hints: Collection[str]) -> str | None:
         return None
     fits = {}
     for separator in "\t;|, ":
-        rows = _split(
-            [line.strip("# ") for line in lines] if separator == " " else lines, separator
-        )
+        rows = _split(lines, separator)
         width = Counter(map(len, rows[-len(body) :])).most_common(1)[0][0]
         share = sum(len(row) == width for row in rows) / len(rows)
         named = any(len(row) > 1 and header_key(cell) in hints for row in rows for cell in row)
@@ -71,16 +69,26 @@ def _is_like_the_rest(row: list[str], rest: list[list[str]]) -> bool:
     return any(cell and cell in column for cell, column in zip(row, columns, strict=False))
 
 
+def _is_short_sequence(row: list[str], width: int) -> bool:
+    """Numbers with empty cells after them are no title."""
+    return len(row) == width and filled(row) > 1 and all(map(is_number, row[: filled(row)]))
+
+
 def find_header(rows: list[list[str]], hints: Collection[str]) -> tuple[int, bool, bool]:
     """The first row of the table, whether it names the columns, and whether that is certain."""
     usual = Counter(map(filled, rows[len(rows) // 2 :])).most_common(1)[0][0]
     hinted = hinted_row(rows, hints)
-    if hinted is not None and filled(rows[hinted]) >= usual - 1:
-        return hinted, True, True
     first = next(i for i, row in enumerate(rows) if filled(row) >= usual)
+    if hinted is not None and filled(named := rows[hinted]) >= usual - 1:
+        # Below another full row, a word such as "target" may be a value.
+        rest = [row for row in rows[hinted + 1 :] if row != named or usual == 1]
+        if hinted <= first or not _is_like_the_rest(named, rest):
+            return hinted, True, True
     if usual == 1:  # in one column, titles look like data unless the data are numbers
         numbers = [i for i, row in enumerate(rows) if is_number("".join(row))]
         first = max(0, numbers[0] - 1) if len(numbers) > len(rows) / 2 else first
+    while first and _is_short_sequence(rows[first - 1], len(rows[first])):
+        first -= 1
     top, below = rows[first], rows[first + 1 :]
     kinds = [[is_number(c) or c.casefold() in MISSING for c in row] for row in (top, *below[:1])]
     if not any(map(is_number, top)) and any(map(is_number, below[0] if below else ())):
@@ -91,4 +99,5 @@ def find_header(rows: list[list[str]], hints: Collection[str]) -> tuple[int, boo
         return first, not _is_like_the_rest(top, below), False
     # Data, unless the row above names all columns but one of row names, as R and pandas write.
     above = first > 0 and filled(rows[first - 1]) == usual - 1 > 0
-    return first - above, above, False
+    # Whole numbers may name columns, as those of pandas do.
+    return first - above, above, not above and any(is_number(c) and "." in c for c in top)

@@ -21,7 +21,7 @@ from seqcert.io.numpy_files import is_numpy, read_arrays
 from seqcert.io.source import Source
 from seqcert.io.tables.delimited import Text
 from seqcert.io.tables.dialect import filled, is_number
-from seqcert.io.tables.numbers import to_floats
+from seqcert.io.tables.numbers import grouping_mark, to_floats
 from seqcert.io.tables.opening import as_text, read_table, unused_arrays
 from seqcert.markov.chain import Chain
 from seqcert.markov.kernels import from_kernel
@@ -127,7 +127,7 @@ def read_matrix(path: PathLike, options: Columns) -> tuple[Array, list[str] | No
     text = pl.Series([cell for row in body for cell in row[labelled:]], dtype=pl.String)
     # Counts may have points between their thousands wherever commas do not part the fields.
     continental = separator == ";" or (separator != "," and not text.str.contains(",").any())
-    numbers = to_floats(text, source.name, options.decimal, continental)
+    numbers = to_floats(text, grouping_mark([text], source.name, options.decimal, continental))
     if len(bad := (~numbers.is_finite().fill_null(False)).arg_true()):
         row, column = divmod(bad[0], size)
         raise InputError(

@@ -171,6 +171,8 @@ def _from_folder(folder: Path, options: Columns, hints: set[str], room: float) -
                 f"{part.name} has the columns {listing(part.columns)}, but {first.name} has "
                 f"{listing(first.columns)}. A folder must hold only the parts of one table."
             )
+        if part.rows and part.semicolons != first.semicolons:
+            raise InputError(f"{part.name} and {first.name} differ in separator. Save them alike.")
     notices = [
         Notice(
             code="part_files",
@@ -187,12 +189,14 @@ def _from_folder(folder: Path, options: Columns, hints: set[str], room: float) -
         for p in parts
         if p.rows
     ]
+    with reading(str(folder), "Give each column one type in all its parts."):
+        start = pl.concat(starts or [first.start], how="vertical_relaxed")
     return replace(
         first,
         name=str(folder),
         scan=lambda column: (cells for part in parts for cells in part.scan(column)),
         rows=sum(part.rows for part in parts),
-        start=pl.concat(starts or [first.start], how="vertical_relaxed"),
+        start=start,
         notices=tuple(notices),
     )
 

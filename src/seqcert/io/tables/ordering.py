@@ -18,6 +18,7 @@ from seqcert.io.tables.table import Table
 
 TIME_NAMES = ("timestamp", "time", "date", "datetime", "date_time")
 _ROW_NAMES = re.compile(r"|unnamed:_0|index|idx|row_?(index|id|idx|number|num|name|names)?")
+_CLOCK_LIKE = r"^.{0,20}([0-9]:[0-9]{2}|-[0-9]{2,4} [0-9]+\.[0-9]{2}\.).{0,25}$"
 _GAP_FACTOR = 5
 
 
@@ -28,12 +29,16 @@ def _steps(times: Array, groups: Array | None, start: int) -> Array:
 
 def _spacing(times: Array, groups: Array | None, dated: bool) -> list[Notice]:
     first = _steps(times, groups, 0)
-    usual = float(np.median(first[first > 0])) if (first > 0).any() else np.inf
+    first = first[first > 0]
+    usual, factor = float(np.median(first)) if len(first) else np.inf, _GAP_FACTOR
+    # On a regular grid, one missing step is a gap.
+    if len(first) and not (first % first.min()).any() and (first == first.min()).mean() > 0.3:
+        usual, factor = float(first.min()), 1
     repeats = gaps = longest = 0
     for start in range(0, len(times), CHUNK):
         steps = _steps(times, groups, start)
         repeats += int((steps == 0).sum())
-        gaps += int((steps > _GAP_FACTOR * usual).sum())
+        gaps += int((steps > factor * usual).sum())
         longest = max(longest, steps.max(initial=0))
 
     def span(size: float) -> str:
@@ -60,14 +65,19 @@ def _ascending(values: Array) -> bool:
     return all((_steps(values, None, start) >= 0).all() for start in range(0, len(values), CHUNK))
 
 
-def _is_unsorted(cells: pl.Series, same_group: Array | bool) -> bool:
-    """Whether these are dates that no reading puts in order, or a permuted row index."""
+def _is_unsorted(cells: pl.Series, same_group: Array | bool) -> bool | None:
+    """Whether these are dates that no reading puts in order, or a permuted row index.
+
+    None for times that cannot be read.
+    """
     if cells.null_count() or cells.dtype.is_nested() or len(cells) < 2:
         return False
     if cells.dtype.is_temporal():
         found = [cells.to_physical()]
     elif cells.dtype == pl.String and re.search(DATE_LIKE, cells[0]):
         found = [times for times in readings(cells, "").values() if not times.null_count()]
+        if not found and cells.str.contains(_CLOCK_LIKE).all() and not cells.is_sorted():
+            return None
     else:
         whole = (
             cells
@@ -89,22 +99,29 @@ def unused_columns(table: Table, used: Iterable[str | None], groups: str | None)
         if index in taken or cells.dtype in (pl.Binary, pl.Object):
             continue
         with suppress(InputError):
-            if _ROW_NAMES.fullmatch(key) and (distinct := cells.n_unique()) < len(cells):
+            if _ROW_NAMES.fullmatch(key) and 1 < (distinct := cells.n_unique()) < len(cells):
                 message = (
                     f"The column '{name}' repeats: it has {distinct:,} values in "
                     f"{len(cells):,} rows. "
                     "If rows were predicted more than once, keep one prediction of each."
                 )
                 notices.append(Notice(code="rows_repeated", message=message))
-            elif table.options.time is None and (
-                _is_unsorted(cells, same_group)
-                or (key in TIME_NAMES and groups is None and not _ascending(head.times(name)[0]))
-            ):
-                message = (
-                    f"Row order is taken as time, but the column '{name}' is not ascending. Pass "
-                    f"`time={name or '(its name)'!r}` to sort by it, and `groups=` if it restarts."
-                )
-                notices.append(Notice(code="row_order", message=message))
+            elif table.options.time is None:
+                column = f"the column '{name}'" if name else "the index or unnamed column"
+                if (unsorted := _is_unsorted(cells, same_group)) is None:
+                    message = (
+                        f"Row order is taken as time, and could not be checked against {column}. "
+                        f"To sort by it, pass `time={name!r}` with a `time_format=`."
+                    )
+                    notices.append(Notice(code="order_unchecked", message=message))
+                elif unsorted or (
+                    key in TIME_NAMES and groups is None and not _ascending(head.times(name)[0])
+                ):
+                    message = (
+                        f"Row order is taken as time, but {column} is not ascending. Pass "
+                        f"`time={name!r}` to sort by it, and `groups=` if it restarts."
+                    )
+                    notices.append(Notice(code="row_order", message=message))
     return list({notice.code: notice for notice in reversed(notices)}.values())
 
 

@@ -13,17 +13,27 @@ from seqcert.io.source import Source
 from seqcert.io.tables.dialect import header_key, hinted_row
 
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]+)([0-9]+)["'][^>]*(?<!/)>""")
+_NO_VALUE = re.compile(rb"""\st=["']e["']|</f>(?:<v ?/>|<v></v>)?</c>""")
 
 
-def _check_extent(source: Source) -> None:
-    """The parser allocates the whole rectangle around a sheet's cells."""
+def _looked_over(source: Source) -> list[Notice]:
+    """The parser allocates the rectangle around a sheet's cells, and reads errors as blank."""
+    failed = 0
     with source.archive() as archive:
         for member in archive.namelist():
-            if member.endswith(".xml") and (cells := _FILLED_CELL.findall(archive.read(member))):
+            if member.endswith(".xml") and (
+                cells := _FILLED_CELL.findall(xml := archive.read(member))
+            ):
+                failed += len(_NO_VALUE.findall(xml))
                 rows = max(int(row) for _, row in cells)
                 letters = max({column for column, _ in cells}, key=lambda name: (len(name), name))
                 width = sum((letter - 64) * 26**i for i, letter in enumerate(reversed(letters)))
                 limits.EMPTY_CELLS.check(rows * width - len(cells), f"A sheet of {source.name}")
+    message = (
+        f"{failed:,} cell(s) of the workbook hold an error or a formula that was never calculated, "
+        "and were read as blank. A row with nothing else was skipped."
+    )
+    return [Notice(code="rows_skipped", message=message)] if failed else []
 
 
 def _cells(book: Any, name: str) -> pl.DataFrame:
@@ -46,7 +56,7 @@ def read_sheet(
     """The one that is named, or the first visible one that has a hinted column, or any cells."""
     fastexcel = require_extra("fastexcel", "excel", "Reading .xlsx")
     with reading(source.name, "Save it again, or as CSV."):
-        _check_extent(source)
+        notices = _looked_over(source)
         book = fastexcel.read_excel(source.read())
         names = book.sheet_names
         if sheet is None:
@@ -64,6 +74,9 @@ def read_sheet(
     heads = {n: list(map(list, cells.head(50).fill_null("").rows())) for n, cells in sheets.items()}
     name = max(sheets, key=lambda name: hinted_row(heads[name], hints) is not None)
     text = sheets[name].write_csv(include_header=False, separator="\t")
-    message = f"Only the sheet '{name}' was read, of {listing(names)}. Choose with `sheet=`."
-    notices = [Notice(code="one_sheet", message=message)] if len(names) > 1 and not sheet else []
-    return Source(source.name, None, text.encode(), "utf-8"), notices
+    shown = source.name
+    if len(names) > 1 and not sheet:
+        message = f"Only the sheet '{name}' was read, of {listing(names)}. Choose with `sheet=`."
+        notices.insert(0, Notice(code="one_sheet", message=message))
+        shown += f" (sheet '{name}'; choose another with `sheet=`)"  # for any refusal
+    return Source(shown, None, text.encode(), "utf-8"), notices

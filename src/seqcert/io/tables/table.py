@@ -13,9 +13,9 @@ from seqcert._core.errors import InputError, listing, reading
 from seqcert._core.labels import MISSING, Labels, code_type
 from seqcert._core.notices import Notice
 from seqcert._core.reading import Columns
-from seqcert.io.tables.dates import to_times
+from seqcert.io.tables.dates import YEAR_LAST, to_times
 from seqcert.io.tables.dialect import header_key
-from seqcert.io.tables.numbers import refuse_first, to_floats
+from seqcert.io.tables.numbers import grouping_mark, refuse_first, to_floats
 
 _ISO = "%Y-%m-%d %H:%M:%S%.f"
 
@@ -65,7 +65,8 @@ class Table:
         for cells in filter(len, self.scan(self.index(name))):
             if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
                 raise InputError(
-                    f"{self._what(name)} holds {cells.dtype}. It needs one value per row."
+                    f"{self._what(name)} holds values of type {cells.dtype.base_type()}. It needs "
+                    "one plain value in each row; in JSON, write one record for each row."
                 )
             named = cells.dtype in (pl.Categorical, pl.Enum, pl.Null)
             yield start, cells.cast(pl.String) if named else cells
@@ -98,21 +99,22 @@ class Table:
     def is_numeric(self, name: str) -> bool:
         """Whether most of the first cells that hold anything are numbers."""
         cells = next(self.head().chunks(name))[1].head(1000)
-        numbers = (to_floats(cells, name, mark, False).is_not_null() for mark in ".,")
+        numbers = (to_floats(cells, mark).is_not_null() for mark in ".,")
         found = next(numbers) | next(numbers)
         return found.sum() >= (found | ~_is_missing(cells)).sum() / 2
 
-    def numbers(self, name: str, optional: Array | bool = False) -> Array:
+    def numbers(self, name: str, optional: Array | bool = False, mark: str | None = None) -> Array:
         """Finite floats, or booleans while all are 0 or 1. The `optional` rows may be NaN."""
-        what, parts = self._what(name), []
-        # Each part is read with some of the first rows, so that all take the marks alike.
-        first = next(self.head().chunks(name))[1].cast(pl.String)
-        marked = pl.concat([first.filter(first.str.contains(m)).head(100) for m in (",", r"\.")])
+        what, parts, decimal = self._what(name), [], self.options.decimal
         for start, cells in self.chunks(name):
-            joined = pl.concat([marked, cells]) if cells.dtype == pl.String else cells
-            numbers = to_floats(joined, what, self.options.decimal, self.semicolons).tail(
-                len(cells)
-            )
+            numbers = to_floats(cells, mark)
+            plain = not (numbers.null_count() or self.semicolons or decimal)
+            if mark is None and cells.dtype == pl.String and not plain:
+                # The whole column decides what parts its thousands, so it is read again.
+                column = (cells for _, cells in self.chunks(name))
+                return self.numbers(
+                    name, optional, grouping_mark(column, what, decimal, self.semicolons)
+                )
             if (bad := ~numbers.is_finite().fill_null(False)).any():
                 spared = np.broadcast_to(optional, self.rows)[start : start + len(cells)]
                 bad &= ~(_is_missing(cells) & pl.Series(spared))
@@ -128,7 +130,12 @@ class Table:
     def times(self, name: str, layout: str | None = None) -> tuple[Array, bool, list[Notice]]:
         """Sortable numbers, whether they are microseconds, and what was assumed."""
         what, times = self._what(name), np.empty(self.rows, np.int64)
-        numeric = layout is None and self.is_numeric(name)
+        numeric, units = layout is None and self.is_numeric(name), set()
+        if numeric and (first := self.head().text(name)).str.contains(YEAR_LAST).all():
+            raise InputError(
+                f"{what} has times such as {first[0]!r}, which look like dates with the year last. "
+                "Give their layout with `time_format=`, such as %d%m%Y."
+            )
         for start, cells in self.chunks(name):
             counts = cells
             if cells.dtype == pl.String and numeric:  # floats would blur nanosecond counts
@@ -138,12 +145,16 @@ class Table:
                     _ISO, strict=False
                 )
                 counts = counts.set(~cells.str.contains("^[0-9]{4}-").fill_null(False), None)
-            if counts.null_count() or not (counts.dtype.is_integer() or counts.dtype.is_temporal()):
+            whole = counts.dtype.is_integer() and layout is None
+            if counts.null_count() or not (whole or counts.dtype.is_temporal()):
                 if numeric:
                     return self.numbers(name).astype(np.float64, copy=False), False, []
                 times, notices = to_times(self.text(name), what, layout)
                 return times, True, notices
             dated = counts.dtype in (pl.Date, pl.Datetime) and "ns" not in str(counts.dtype)
+            units.add("microseconds" if dated else "numbers" if whole else str(counts.dtype))
+            if len(units) > 1:
+                raise InputError(f"{what} mixes {listing(sorted(units))}. Give all times one type.")
             with reading(what, "Times that are whole numbers must fit in 63 bits."):
                 counts = counts.dt.epoch("us") if dated else counts.to_physical().cast(pl.Int64)
             times[start : start + len(cells)] = counts

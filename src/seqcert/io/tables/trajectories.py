@@ -11,7 +11,7 @@ import numpy as np
 from seqcert._core import limits
 from seqcert._core.arrays import Array
 from seqcert._core.errors import InputError, listing
-from seqcert._core.labels import Labels
+from seqcert._core.labels import Labels, natural_order
 from seqcert._core.notices import Notice, announced
 from seqcert._core.reading import Columns, FileOptions
 from seqcert.io.source import Source
@@ -37,16 +37,18 @@ def _state_columns(table: Table, state: str | None) -> list[str]:
     if len(table.columns) == 1 and (state is None or not table.has_header):
         return table.columns
     if state is not None and not table.has(state):
+        if state == "*":
+            return table.columns
         if "," in state:
             return [name.strip() for name in state.split(",")]
         pattern = re.escape(header_key(state).rstrip("*")) + "_?[0-9]+"
         if len(wide := [c for c in table.columns if re.fullmatch(pattern, header_key(c))]) > 1:
-            return wide
+            return sorted(wide, key=natural_order)
     if state is None:
         raise InputError(
-            f"Say what {table.name} holds: a trajectory, with its column as `state=`, or "
-            "transition probabilities or counts, with `read_kernel()`. Its columns are: "
-            f"{listing(table.columns, 12)}."
+            f"Say what {table.name} holds: a trajectory, with its column as `state=`; one in "
+            "each row, with `state='*'`; or transition probabilities or counts, with "
+            f"`read_kernel()`. Its columns are: {listing(table.columns, 12)}."
         )
     return [state]
 
@@ -86,7 +88,9 @@ def _from_table(table: Table, columns: Columns) -> Trajectories:
     if len(found) > 1:
         cells = np.column_stack([np.array(column.names)[column.codes] for column in found])
         states = Labels.of(cells.ravel(), "The state columns", columns.spelling)
-        return Trajectories(states, np.arange(cells.size) // len(found), table.notices)
+        unused = [Notice.unused("`groups=` or `time=`", "each row is a trajectory")]
+        notices = [*table.notices, *(unused if columns.groups or columns.time else [])]
+        return Trajectories(states, np.arange(cells.size) // len(found), tuple(notices))
     ids = None if columns.groups is None else table.labels(columns.groups, None)
     order, notices = time_order(table, ids)
     notices += unused_columns(table, [*names, columns.groups, columns.time], columns.groups)
