@@ -25,6 +25,7 @@ mutants: $(VENV)/.dev
 
 bench: $(VENV)/.bench
 	$(BENCH) benchmarks/speed.py
+	$(BENCH) benchmarks/reading.py
 
 bench-all: bench
 	for name in scale coverage tightness automata training; do $(BENCH) benchmarks/$$name.py || exit; done

@@ -2,11 +2,23 @@
 
 import os
 import platform
+import re
+import subprocess
 import sys
 import time
 from pathlib import Path
 
-DATA = Path(__file__).resolve().parent.parent.parent / "shared/data"
+ROOT = Path(__file__).resolve().parent.parent
+DATA = ROOT.parent / "shared/data"
+FIRST_RELEASE = "52f5ea4"
+# The kernel's own high-water mark for this process, which counts mapped files too.
+MEASURED = """
+import atexit, resource, sys
+from seqcert.cli import main
+resource.setrlimit(resource.RLIMIT_AS, ({cap},) * 2)
+atexit.register(lambda: print(open("/proc/self/status").read(), file=sys.stderr))
+main()
+"""
 
 
 def data(name):
@@ -33,6 +45,22 @@ def header(*cells):
     print()
     row(*cells)
     row(*["---"] * len(cells))
+
+
+def measured(name, *arguments, target="under 2", cap=-1, code=0):
+    """A row with the command's time and peak memory. `cap` limits its address space."""
+    command = [sys.executable, "-c", MEASURED.format(cap=cap), *map(str, arguments)]
+    result, seconds = timed(lambda: subprocess.run(command, capture_output=True, text=True))
+    assert result.returncode == code, result.stderr
+    peak = int(re.search(r"VmHWM:\s*(\d+)", result.stderr)[1]) / 1e6
+    row(name, f"{seconds:.0f}", f"{peak:.2f}", target)
+
+
+def first_release(folder):
+    """Unpacks its source, and gives the environment in which Python imports that."""
+    archive = subprocess.check_output(["git", "archive", FIRST_RELEASE, "src"], cwd=ROOT)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return {**os.environ, "PYTHONPATH": f"{folder}/src"}
 
 
 def run_parts(*parts):

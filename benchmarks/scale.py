@@ -1,8 +1,5 @@
 """Growth of time with size, peak memory on large files, and the gain from two workers."""
 
-import re
-import subprocess
-import sys
 import tempfile
 from dataclasses import replace
 from functools import partial
@@ -15,16 +12,9 @@ from seqcert.inequalities.cell import unverified
 from seqcert.nets.sequences import Sequences
 from seqcert.train.job import blank_net
 
-from common import header, row, run_parts, timed
+from common import header, measured, row, run_parts, timed
 
 RNG = np.random.default_rng(0)
-# The kernel's own high-water mark for this process, which counts mapped files too.
-MEASURED = """
-import atexit, sys
-from seqcert.cli import main
-atexit.register(lambda: print(open("/proc/self/status").read(), file=sys.stderr))
-main()
-"""
 
 
 def task(rows, steps, units=8):
@@ -52,15 +42,6 @@ def growth():
     for name, job in jobs.items():
         small, large = (timed(job(factor), 2)[1] for factor in (1, 10))
         row(name, f"{small:.3g}", f"{large:.3g}", f"{large / small:.1f}", "at most 13")
-
-
-def measured(name, *arguments):
-    command = [sys.executable, "-c", MEASURED, *arguments]
-    result, seconds = timed(
-        partial(subprocess.run, command, check=True, capture_output=True, text=True)
-    )
-    peak = int(re.search(r"VmHWM:\s*(\d+)", result.stderr)[1]) / 1e6
-    row(name, f"{seconds:.0f}", f"{peak:.2f}", "under 2")
 
 
 def memory():

@@ -168,3 +168,7 @@ def test_classes_that_may_be_numbered_from_one_are_named():
     net = random_net(np.random.default_rng(0), outputs=3)
     result = sc.certify(net, np.eye(3), [1, 2, 2], data="holdout", dependence=IID)
     assert "class_order_assumed" in codes(result)
+
+
+def test_states_that_look_alike_are_named():
+    assert "similar_labels" in codes(sc.markov.from_trajectory(["ok", "ok", "ok.", "down"] * 30))

@@ -20,14 +20,16 @@ class Aligned(NamedTuple):
     merged: list[str]  # true labels that may be several classes, though no error depends on it
 
 
-def lookalikes(names: Iterable[str]) -> list[str]:
-    """Distinct labels that differ only in punctuation or in the width of their letters."""
+def lookalikes(names: Iterable[str]) -> list[Notice]:
+    """A warning for labels that differ only in punctuation or in the width of their letters."""
     groups: dict[str, list[str]] = {}
     for name in names:
         key = re.sub(r"[\s._!?'\"*`]", "", unicodedata.normalize("NFKC", name).casefold())
         if len(key) > 1 and any(map(str.isalpha, key)):
             groups.setdefault(key, []).append(name)
-    return [repr(name) for group in groups.values() if len(group) > 1 for name in group]
+    similar = [repr(name) for group in groups.values() if len(group) > 1 for name in group]
+    message = f"These labels look alike but count as different: {listing(similar)}."
+    return [Notice(code="similar_labels", message=message)] if similar else []
 
 
 def _doubtful(columns: Sequence[Labels], keys: Sequence[Sequence[str]]) -> list[list[str]]:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import special
 
 from seqcert._core import limits
+from seqcert._core.alignment import lookalikes
 from seqcert._core.arrays import Array, as_array, as_vector
 from seqcert._core.errors import InputError, check_count, listing
 from seqcert._core.frames import disorder, index_of, paired
@@ -225,6 +226,7 @@ def without_gaps(
     """Split the trajectories at the ignored states and, if asked, at the `missing` ones."""
     gaps = path.matching(ignore) | (path.missing() & missing)
     notices = placeholders(path.take(~gaps).present() if gaps.any() else path)
+    notices += lookalikes(path.names)
     if not gaps.any():
         unused = Notice.unused("`ignore=`", "no state has that value")
         return path, groups, [*notices, unused] if ignore else notices

@@ -151,9 +151,7 @@ class Losses:
                 "columns name the classes alike."
             )
             notices.append(Notice(code="unmatched_labels", message=message))
-        if similar := lookalikes(truth.names):
-            message = f"These labels look alike but count as different: {listing(similar)}."
-            notices.append(Notice(code="similar_labels", message=message))
+        notices += lookalikes(truth.names)
         theirs = other[0].codes != truth.codes if other else None
         errors = predicted.codes != truth.codes
         return cls(errors, theirs, truth, predicted.codes, tuple(notices), merged=tuple(merged))

@@ -75,6 +75,8 @@ def _is_unsorted(cells: pl.Series, same_group: Array | bool) -> bool | None:
     if cells.dtype.is_temporal():
         found = [cells.to_physical()]
     elif cells.dtype == pl.String and re.search(DATE_LIKE, cells[0]):
+        if re.match("[0-9]{4}-[0-9]{2}-", cells[0]) and cells.is_sorted():
+            return False  # ISO dates sort as text, which saves parsing them
         found = [times for times in readings(cells, "").values() if not times.null_count()]
         if not found and cells.str.contains(_CLOCK_LIKE).all() and not cells.is_sorted():
             return None
