@@ -100,8 +100,10 @@ def test_the_procedure_does_not_depend_on_whether_a_row_is_ignored():
 
 
 def test_long_runs_of_ignored_rows_contradict_a_chain_of_the_errors_alone(cli):
-    wrong = np.random.default_rng(0).random(40_000) < 0.05
-    truth = np.where(np.arange(len(wrong)) // 4000 % 2, -100, 0)
-    pd.DataFrame({"y_true": truth, "y_pred": wrong * 1, "err": wrong}).to_csv("p.csv")
+    rng = np.random.default_rng(0)
+    wrong, truth = rng.random(20_000) < 0.05, rng.integers(2, size=20_000)
+    predicted = truth ^ wrong
+    truth[(np.arange(20_000) // 4000 % 2 == 1) & ~wrong] = -100
+    pd.DataFrame({"y_true": truth, "y_pred": predicted, "err": wrong}).to_csv("p.csv")
     flags = "--ignore=-100", "--markov-order", 1, "--state", "err", "--max-risk", 0.5
     assert "contradicted" in cli("holdout", "p.csv", *flags, code=1).text
