@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from seqcert.dependence.spec import DependenceSpec
     from seqcert.generalisation.method import Method
     from seqcert.io.datasets.sequences import read_sequences
-    from seqcert.io.models.loading import load, save
+    from seqcert.io.models.loading import load
+    from seqcert.io.models.saving import save
     from seqcert.io.tables.dfa import read_dfa
     from seqcert.io.tables.matrices import read_kernel
     from seqcert.io.tables.predictions import read_predictions
@@ -50,7 +51,7 @@ _HOMES = {
     "read_sequences": "io.datasets.sequences",
     "read_trajectories": "io.tables.trajectories",
     "saturation": "api.inspection",
-    "save": "io.models.loading",
+    "save": "io.models.saving",
 }
 
 __all__ = [

@@ -9,6 +9,7 @@ from seqcert._core.errors import InputError, NotApplicable, check_choice, failur
 from seqcert._core.labels import Spelling
 from seqcert._core.notices import Notice, announced
 from seqcert.api.inputs import with_files_read
+from seqcert.api.models import model_for
 from seqcert.certificate.document import Certificate
 from seqcert.designs.design import Design
 from seqcert.designs.resolve import Declaration, RowInfo, design_for
@@ -21,7 +22,6 @@ from seqcert.generalisation.training import training_certificate
 from seqcert.issuing.request import Request
 from seqcert.issuing.subject import Trial
 from seqcert.metrics.error import Error
-from seqcert.nets.predictor import Predictor
 from seqcert.nets.sequences import Sequences
 
 
@@ -35,7 +35,7 @@ def _with_published(trial: Trial, design: Design[Any], confidence: float) -> Tri
 
 @announced
 def certify(
-    model: Predictor,
+    model: Any,
     x: Any,
     y: Any = None,
     *,
@@ -64,7 +64,9 @@ def certify(
         raise InputError("`method=` is for training data; on held-out data the dependence decides.")
     chosen = None if method is None else method_from(method)
     request = Request(confidence=confidence, candidates=candidates, max_risk=max_risk)
-    trial = Trial.of(model, Sequences.of(x, y, lengths, spelling), seed)
+    rows = Sequences.of(x, y, lengths, spelling)
+    model = model_for(model, rows, needs_weights=data == "training" or published)
+    trial = Trial.of(model, rows, seed)
     declaration = with_files_read(dependence)
     with workers(jobs):
         if data == "holdout":
@@ -80,7 +82,7 @@ def certify(
 
 @announced
 def compare(
-    model: Predictor,
+    model: Any,
     x: Any,
     y: Any = None,
     *,
@@ -100,7 +102,8 @@ def compare(
     if isinstance(methods, str) or not isinstance(methods, Sequence):
         raise InputError("Pass the further methods as a list: methods=[YourMethod()].")
     added = [method_from(method) for method in methods]
-    trial = Trial.of(model, Sequences.of(x, y, lengths, spelling), seed)
+    rows = Sequences.of(x, y, lengths, spelling)
+    trial = Trial.of(model_for(model, rows, needs_weights=True), rows, seed)
     design = design_for(with_files_read(dependence), RowInfo.of(trial.data))
     with workers(jobs):
         return comparison(Training(trial, design), float(confidence), added)

@@ -1,42 +1,27 @@
 """`check`."""
 
 import os
-from dataclasses import asdict, dataclass, replace
+from dataclasses import replace
 from typing import Any, Unpack
 
 from seqcert._core.errors import InputError, check_fraction
 from seqcert._core.files import PathLike
 from seqcert._core.notices import Notice, announced
-from seqcert._core.reading import Columns, FileOptions, ModelOptions
+from seqcert._core.reading import Columns, FileOptions
 from seqcert.api.inputs import held_out_rows, in_time_order, with_files_read
+from seqcert.api.models import ModelFile, certified_model, model_for
 from seqcert.certificate.contents import Contents
 from seqcert.certificate.document import Certificate
 from seqcert.certificate.evidence import HoldoutEvidence, Options
 from seqcert.dependence.spec import DependenceSpec
 from seqcert.designs.resolve import Declaration, declared_again
 from seqcert.generalisation.method import Method, method_from
-from seqcert.issuing.subject import require_predictor
 from seqcert.metrics.losses import Losses
 from seqcert.nets.predictor import Predictor
 from seqcert.nets.sequences import Sequences
 from seqcert.recheck.check import Review
 from seqcert.recheck.findings import Check
 from seqcert.recheck.scratch import Inputs, metric_of
-
-
-@dataclass(frozen=True)
-class ModelFile:
-    """A model to load with the options that a certificate stores, under these."""
-
-    path: PathLike
-    options: ModelOptions | None = None
-
-
-def _loaded(file: ModelFile, options: Options) -> Predictor:
-    from seqcert.io.models.loading import load  # only here: the readers are slow to import
-
-    layers = (asdict(layer) for layer in (options.model, file.options) if layer is not None)
-    return load(file.path, **{k: v for layer in layers for k, v in layer.items() if v is not None})
 
 
 def _columns(
@@ -97,7 +82,7 @@ def _require_fitting_inputs(certificate: Certificate, model: Any, x: bool, file:
 @announced
 def check(
     certificate: Certificate,
-    model: Predictor | PathLike | ModelFile | None = None,
+    model: Any = None,
     x: Any = None,
     y: Any = None,
     *,
@@ -140,8 +125,7 @@ def check(
     if (contents := review.contents) is None or (files and not review.holds):
         return review.result()
     if model is not None:
-        model = _loaded(model, contents.options) if isinstance(model, ModelFile) else model
-        require_predictor(model)
+        model = certified_model(model, certificate, contents.options.model)
     rows: Losses | Sequences | None = None
     declaration = None
     if review.holds and (x is not None or arrays or data is not None):
@@ -158,6 +142,8 @@ def check(
                 spelling, ignore = options.get("spelling") or evidence.spelling, evidence.ignore
             rows = held_out_rows(losses, y_true, y_pred, against, spelling, ignore)
             rows, declaration = in_time_order(rows, declaration, time, time_format)
+        if model is not None and isinstance(rows, Sequences):
+            model = model_for(model, rows, needs_weights="answers" not in certificate.hashes)
     elif review.holds and dependence not in (None, DependenceSpec()):
         notices.append(Notice.unused("The dependence", "it is checked only with the data"))
     review.add(Inputs(model, rows, declaration, method and method_from(method), threshold))

@@ -35,14 +35,15 @@ def command(
     Training data need a dependence flag, such as --iid.
     """
     from seqcert import certify
+    from seqcert.api.models import ModelFile
     from seqcert.cli import console, inputs
 
     console.check_request([output], [model, file, declared.kernel], confidence, max_risk)
     spec = inputs.spec_of(declared)
-    net, rows = inputs.load_model(model, hints), inputs.load_data(file, columns, reading, spec)
+    rows = inputs.load_data(file, columns, reading, spec)
     with console.working(work) as jobs:
         certificate = certify(
-            net,
+            ModelFile(model, inputs.model_options(hints)),
             rows,
             data=cast(Any, data),
             dependence=spec,

@@ -31,7 +31,7 @@ def command(
     """
     from seqcert import Certificate, DependenceSpec, check
     from seqcert._core.notices import Notice
-    from seqcert.api.check import ModelFile
+    from seqcert.api.models import ModelFile
     from seqcert.cli import console, inputs
 
     with console.working(work):

@@ -10,7 +10,7 @@ import numpy as np
 from seqcert._core import limits
 from seqcert._core.arrays import Array, Fingerprint, frozen
 from seqcert._core.errors import InputError, NotApplicable
-from seqcert._core.notices import Notice
+from seqcert._core.notices import Assumption, Notice
 from seqcert._core.reading import ModelOptions
 from seqcert.nets import sequences
 from seqcert.nets.architecture import (
@@ -25,7 +25,7 @@ from seqcert.nets.equations import Batch
 from seqcert.nets.lattice import Lattice
 from seqcert.nets.passes import map_rows
 from seqcert.nets.points import Points
-from seqcert.nets.predictor import Predictor, check_names
+from seqcert.nets.predictor import Origin, Predictor, check_names
 from seqcert.nets.sequences import Sample, Sequences
 
 _CACHE_VALUES = 1 << 17  # in a batch's widest layer: enough to hide call overhead, yet cached
@@ -42,6 +42,8 @@ class Net(Predictor):
     lattice: Lattice | None = None
     warnings: tuple[Notice, ...] = ()
     options: ModelOptions = field(default_factory=ModelOptions)
+    assumptions: tuple[Assumption, ...] = ()
+    origin: Origin | None = None
     layers: list[list[Direction]] = field(init=False)
 
     def __post_init__(self) -> None:

@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -40,12 +41,20 @@ def check_names(names: Sequence[str] | None, size: int, kind: str) -> None:
         raise InputError(f"The model needs {size} distinct {kind} names, not {len(set(names))}.")
 
 
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """What a copy was made from. Without an `original` to run, its wiring is only assumed."""
+
+    original: "Predictor | None" = None
+
+
 class Predictor(ABC):
     """Hold-out bounds need no more than this; each `Method` says what else it needs."""
 
     classes: tuple[str, ...] | None
     warnings: tuple[Notice, ...]
     assumptions: tuple[Assumption, ...] = ()  # that every certificate of this model rests on
+    origin: Origin | None = None  # None unless it is a copy of someone else's model
     options = ModelOptions()  # that it was loaded with
     kind: ClassVar[Literal["fixed", "randomised"]] = "fixed"
     # What a count of its errors assumes.

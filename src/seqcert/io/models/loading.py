@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from seqcert._core.errors import InputError, check_choice
-from seqcert._core.files import PathLike, write_atomically
+from seqcert._core.files import PathLike
 from seqcert._core.labels import spell
 from seqcert._core.notices import announced
 from seqcert.io.models import (
@@ -100,10 +100,3 @@ def load(
         options=replace(net.options, **given),
     )
     return net if isinstance(loaded, Net) else replace(loaded, mean=net)
-
-
-def save(model: Predictor, path: PathLike) -> None:
-    """Write a network as safetensors, with torch's key names and all that `load` needs."""
-    if not isinstance(model, Net | RandomisedNet):
-        raise InputError(f"Only networks can be saved, not {type(model).__name__}.")
-    write_atomically(path, safetensors_files.model_bytes(model))
