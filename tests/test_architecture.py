@@ -79,7 +79,7 @@ def test_the_library_names_no_flag_and_the_command_has_one_for_each_parameter():
         if node in docstrings:
             continue
         named |= set(parameters_in(text))
-        assert set(re.findall(r"--[a-z-]+", reworded(text, flag))) <= flags, (file, text)
+        assert set(re.findall(r"--[a-z][a-z-]*", reworded(text, flag))) <= flags, (file, text)
     assert len(named) > 20
 
 

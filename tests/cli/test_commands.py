@@ -104,7 +104,6 @@ def test_exit_codes_and_streams(cli):
         ("certify NET w.npz --data training --iid --method best", "Choose one of"),
         ("certify NET w.npz --data training --iid --jobs 0", "jobs"),
         ("certify p.csv w.npz --data holdout", "no model file"),
-        ("train w.npz -o m.safetensors --recipe stable", "--iid"),
         ("mixing p.csv", "--matrix"),
         ("mixing p.csv --matrix", "no square matrix"),
         ("automaton NET --plot a.gif", ".png"),
@@ -119,6 +118,14 @@ def test_bad_input_exits_with_2_and_writes_nothing(arguments, message, cli):
     result = cli(*(DEMO_NET if word == "NET" else word for word in arguments.split()), code=2)
     assert message in result.err and not result.out
     assert {path.name for path in Path().iterdir()} == {"p.csv", "k.csv", "w.npz"}
+
+
+def test_training_without_a_declaration_exits_with_2(cli):
+    import torch  # noqa: F401 (without it, the missing extra is named first)
+
+    write_words()
+    result = cli("train", "w.npz", "-o", "m.safetensors", "--recipe", "stable", code=2)
+    assert "--iid" in result.err and not Path("m.safetensors").exists()
 
 
 def test_standard_input(cli, monkeypatch):

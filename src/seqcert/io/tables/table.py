@@ -144,7 +144,9 @@ class Table:
                 counts = cells.str.replace("T", " ", literal=True).str.to_datetime(
                     _ISO, strict=False
                 )
-                counts = counts.set(~cells.str.contains("^[0-9]{4}-").fill_null(False), None)
+                counts = pl.select(
+                    pl.when(cells.str.contains("^[0-9]{4}-")).then(counts)
+                ).to_series()
             whole = counts.dtype.is_integer() and layout is None
             if counts.null_count() or not (whole or counts.dtype.is_temporal()):
                 if numeric:
