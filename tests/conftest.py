@@ -29,6 +29,7 @@ OPTIONAL = {
     "onnx",
     "onnxruntime",
     "onnxscript",
+    "skl2onnx",
     "sklearn",
     "statsmodels",
     "torch",

@@ -255,12 +255,6 @@ def test_onnx_cell_options(kind, gates, options, tmp_path):
 def test_onnx_refusals(tmp_path):
     with pytest.raises(sc.InputError, match="clipping"):
         sc.load(onnx_cell(tmp_path / "m.onnx", "GRU", 3, clip=1.0))
-    model = onnx.load(onnx_cell(tmp_path / "m.onnx", "GRU", 3))
-    onnx.save(
-        model, tmp_path / "m.onnx", save_as_external_data=True, size_threshold=0, location="w.bin"
-    )
-    with pytest.raises(sc.InputError, match="external data"):
-        sc.load(tmp_path / "m.onnx")
 
 
 def test_scikit_learn():

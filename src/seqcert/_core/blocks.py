@@ -2,9 +2,10 @@
 
 import os
 import signal
+import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -16,6 +17,7 @@ from seqcert._core.errors import check_count
 T = TypeVar("T")
 Progress = Callable[[str, int, int], None]  # stage, done, total
 
+_FEWEST_FOR_A_BAR = 4
 _jobs: ContextVar[int] = ContextVar("jobs", default=1)
 _progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
 
@@ -61,6 +63,17 @@ def tracked(items: Iterable[T], stage: str, total: int) -> Iterator[T]:
         yield item
         if progress is not None:
             progress(stage, done, total)
+
+
+def watched(items: Sequence[T], stage: str) -> Iterable[T]:
+    """`tracked`, for work that may take long: also a Python caller at a terminal gets a bar."""
+    at_terminal = sys.stderr.isatty() or "ipykernel" in sys.modules
+    if _progress.get() is not None or not at_terminal or len(items) < _FEWEST_FOR_A_BAR:
+        return tracked(items, stage, len(items))
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(items, stage, console=Console(stderr=True), transient=True)
 
 
 def map_blocks(

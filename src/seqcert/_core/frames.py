@@ -29,6 +29,12 @@ def index_of(values: Any) -> Any:
     return narwhals.maybe_get_index(wrapped)
 
 
+def column_names(frame: Any) -> tuple[str, ...] | None:
+    """None unless it is a frame whose columns all have names."""
+    names = list(getattr(frame, "columns", ()))
+    return tuple(names) if names and all(isinstance(name, str) for name in names) else None
+
+
 def columns_of(frame: Any) -> dict[str, Array] | None:
     """With its index as a column, unless that only counts the rows. None if it is no frame."""
     with reading("the data frame", "Give each column a name of its own."):

@@ -9,7 +9,7 @@ from seqcert._core.errors import InputError, NotApplicable, check_choice, failur
 from seqcert._core.labels import Spelling
 from seqcert._core.notices import Notice, announced
 from seqcert.api.inputs import with_files_read
-from seqcert.api.models import model_for
+from seqcert.api.models import model_for, rows_of
 from seqcert.certificate.document import Certificate
 from seqcert.designs.design import Design
 from seqcert.designs.resolve import Declaration, RowInfo, design_for
@@ -64,7 +64,7 @@ def certify(
         raise InputError("`method=` is for training data; on held-out data the dependence decides.")
     chosen = None if method is None else method_from(method)
     request = Request(confidence=confidence, candidates=candidates, max_risk=max_risk)
-    rows = Sequences.of(x, y, lengths, spelling)
+    rows = rows_of(model, x, y, lengths, spelling)
     model = model_for(model, rows, needs_weights=data == "training" or published)
     trial = Trial.of(model, rows, seed)
     declaration = with_files_read(dependence)

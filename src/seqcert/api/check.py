@@ -9,7 +9,7 @@ from seqcert._core.files import PathLike
 from seqcert._core.notices import Notice, announced
 from seqcert._core.reading import Columns, FileOptions
 from seqcert.api.inputs import held_out_rows, in_time_order, with_files_read
-from seqcert.api.models import ModelFile, certified_model, model_for
+from seqcert.api.models import ModelFile, certified_model, model_for, rows_of
 from seqcert.certificate.contents import Contents
 from seqcert.certificate.document import Certificate
 from seqcert.certificate.evidence import HoldoutEvidence, Options
@@ -135,7 +135,7 @@ def check(
             columns = _columns(contents.options, spec, time, time_format, options)
             rows = _read(data, columns, model, metric_of(certificate, contents).needs_labels)
         elif x is not None:
-            rows = Sequences.of(x, y, lengths, options.get("spelling"))
+            rows = rows_of(model, x, y, lengths, options.get("spelling"))
         else:
             spelling, ignore = "auto", tuple[str, ...]()
             if isinstance(evidence, HoldoutEvidence) and not isinstance(losses, Losses):

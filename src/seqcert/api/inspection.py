@@ -8,6 +8,7 @@ from seqcert._core.errors import InputError, check_count, check_fraction
 from seqcert._core.notices import announced
 from seqcert._core.text import paragraph
 from seqcert.api.inputs import with_files_read
+from seqcert.api.models import model_for
 from seqcert.designs.resolve import Declaration
 from seqcert.evaluation.saturation import Regime, Saturation, regime_of, saturation_of, weight_norms
 from seqcert.generalisation.method import built_in
@@ -77,6 +78,7 @@ def saturation(
         check_count("The window", window),
     )
     request = Request(confidence=confidence)
-    trial = Trial.of(net, Sequences.of(x, lengths=lengths).unlabelled())
+    rows = Sequences.of(x, lengths=lengths).unlabelled()
+    trial = Trial.of(model_for(net, rows, needs_weights=True), rows)
     with workers(jobs):
         return saturation_of(trial, threshold, window, with_files_read(dependence), request)

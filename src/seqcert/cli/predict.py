@@ -19,19 +19,21 @@ def command(
         Path | None, o.option("Save the lines.", "-o", "--output", metavar="FILE")
     ] = None,
 ) -> None:
-    """Print one class a line, to check that a model was read correctly."""
+    """Print one class a line: an ONNX graph's own, or those of the weights as they were read."""
     import json
 
     from seqcert import DependenceSpec
     from seqcert._core.files import write_atomically
     from seqcert._core.text import one_line
+    from seqcert.api.models import ModelFile, model_for, opened
     from seqcert.cli import console, inputs
 
     console.check_request([output], [model, file])
-    net = inputs.load_model(model, hints)
+    net = opened(ModelFile(model, inputs.model_options(hints)), needs_weights=False)
     data = inputs.load_data(file, columns, reading, DependenceSpec(window=window), net)
-    sample = net.sample(data)
     with console.working(work):
+        net = net if net.origin else model_for(net, data, needs_weights=False)
+        sample = net.sample(data)
         classes = net.decisions(sample, seed).tolist()
     lines = (one_line(str(name)) for name in classes)
     text = json.dumps(classes) if as_json else "\n".join(lines)

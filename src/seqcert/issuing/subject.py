@@ -79,14 +79,15 @@ class Trial:
     def subject(self, independent_rows: bool, runtime: str = "") -> Subject:
         """`runtime` is what the deployed model must do, unless a method lists that itself."""
         model, sample = self.model, self.sample
-        statement = f"The deployed model is the one that was read: {model.describe()}. {runtime}"
+        sentences = f"The deployed model is the one that was read: {model.describe()}."
+        statement = " ".join(filter(None, (sentences, model.wiring(), runtime)))
         return Subject(
-            hashes={"model": model.fingerprint(), "data": sample.fingerprint()},
+            hashes={**model.hashes(sample), "data": sample.fingerprint()},
             warnings=(*self.warnings, *model.warnings, *sample.warnings),
             columns=self.data.columns,
             ignore=self.data.ignore,
             predictor=model.kind,
-            assumptions=(Assumption(code="model", statement=statement.strip()), *model.assumptions),
+            assumptions=(Assumption(code="model", statement=statement), *model.assumptions),
             doubts=tuple(sampling_doubts(sample)) if independent_rows else (),
             model=model.options,
             seed=self.seed,

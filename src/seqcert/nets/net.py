@@ -29,6 +29,12 @@ from seqcert.nets.predictor import Origin, Predictor, check_names
 from seqcert.nets.sequences import Sample, Sequences
 
 _CACHE_VALUES = 1 << 17  # in a batch's widest layer: enough to hide call overhead, yet cached
+_READOUT_WORDS = {
+    "final": "the final hidden state (h_n)",
+    "last": "the output at the last step",
+    "all": "the outputs at all steps",
+    "mean": "the mean of the outputs",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -139,6 +145,14 @@ class Net(Predictor):
             parts.append(f"dense({len(self.weights[self._dense(index)])}){suffix}")
         return f"{' -> '.join(parts)}; {self.size:,} weights"
 
+    def wiring(self) -> str:
+        reads = _READOUT_WORDS[self.architecture.readout]
+        head = f", gives the head {reads}, with no padding read" if self.layers else ""
+        return (
+            f"Its forward() runs just these layers, in this order, on the inputs as they are{head},"
+            " and picks the largest score: no other scaling, activation, pooling or threshold."
+        )
+
     def fingerprint(self) -> str:
         spec = self.architecture.model_dump_json(exclude_defaults=True)
         digest = Fingerprint(f"{spec}{list(self.weights)}")
@@ -147,6 +161,7 @@ class Net(Predictor):
         return str(digest)
 
     def sample(self, data: Sequences) -> Sample:
+        data = data if self.origin is None else self.origin.arranged(data)
         y, notices = sequences.class_indices(data.y, self.classes, max(2, self.outputs))
         if self.layers and data.lengths is None:
             data = self._unpadded(data)

@@ -3,13 +3,13 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from seqcert._core.arrays import Array
-from seqcert._core.errors import InputError
+from seqcert._core.errors import InputError, listing
 from seqcert._core.notices import Assumption, Notice, announce
 from seqcert._core.reading import ModelOptions
 from seqcert.nets.sequences import Sample, Sequences
@@ -41,11 +41,46 @@ def check_names(names: Sequence[str] | None, size: int, kind: str) -> None:
         raise InputError(f"The model needs {size} distinct {kind} names, not {len(set(names))}.")
 
 
+def feature_places(
+    needed: tuple[str, ...] | None, found: tuple[str, ...] | None
+) -> tuple[list[int] | None, list[Notice]]:
+    """Where the data have the features that a model was fitted on. None: they go by position."""
+    if needed is None:
+        return None, []
+    if found is None or not set(needed) & set(found):
+        message = (
+            f"The data do not name the model's features, so they were taken to be in its order: "
+            f"{listing(needed)}."
+        )
+        return None, [Notice(code="feature_order_assumed", message=message)]
+    if missing := [name for name in needed if name not in found]:
+        raise InputError(
+            f"The model was fitted on the features {listing(missing)}, which the data lack. They "
+            f"have: {listing(found)}."
+        )
+    return [found.index(name) for name in needed], []
+
+
 @dataclass(frozen=True, eq=False)
 class Origin:
     """What a copy was made from. Without an `original` to run, its wiring is only assumed."""
 
     original: "Predictor | None" = None
+    features: tuple[str, ...] | None = None  # by name, in the order in which it reads them
+    step_width: int | None = None  # it cuts flat rows into steps of this many numbers
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Workers get the copy alone."""
+        return Origin, (None, self.features, self.step_width)
+
+    def arranged(self, data: Sequences) -> Sequences:
+        """As the original would read them."""
+        places, notices = feature_places(self.features, data.features)
+        x = data.x if places is None else data.x.reshape(len(data), -1)[:, places]
+        flat = x.ndim == 2 and data.symbols is None and data.lengths is None
+        if flat and self.step_width and x.shape[1] % self.step_width == 0:
+            x = x.reshape(len(x), -1, self.step_width) * 1.0
+        return replace(data.warned(*notices), x=x)
 
 
 class Predictor(ABC):
@@ -76,6 +111,19 @@ class Predictor(ABC):
 
     @abstractmethod
     def describe(self) -> str: ...
+
+    @property
+    def known_by_answers(self) -> bool:
+        """Whether its fingerprint says nothing, since what it computes cannot be seen."""
+        return False
+
+    def hashes(self, sample: Sample) -> dict[str, str]:
+        """What identifies it on a certificate about this sample."""
+        return {"model": self.fingerprint()}
+
+    def wiring(self) -> str:
+        """What a model with these weights must compute to be this one, if that needs saying."""
+        return ""
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.describe()}>"

@@ -11,7 +11,7 @@ import numpy as np
 from seqcert._core import limits
 from seqcert._core.arrays import CHUNK, Array, Fingerprint, as_array, as_vector
 from seqcert._core.errors import InputError, listing
-from seqcert._core.frames import index_of, paired
+from seqcert._core.frames import column_names, index_of, paired
 from seqcert._core.labels import (
     Labels,
     Spelling,
@@ -25,6 +25,15 @@ from seqcert._core.labels import (
 )
 from seqcert._core.notices import Notice
 from seqcert._core.reading import Columns
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """Inputs in the caller's own container, for a model that runs itself."""
+
+    values: Any
+    read_as: Array  # they hold only for data whose `x` is still this
+    opaque: bool  # that only tells their rows apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +54,8 @@ class Sequences:
     index: Any = None  # of pandas
     reordered: bool = False  # a reader sorted them
     columns: Columns | None = None  # if they come from a file
+    features: tuple[str, ...] | None = None  # the names of a row's values, if they have any
+    given: Given | None = None
 
     def __len__(self) -> int:
         return len(self.x)
@@ -61,8 +72,9 @@ class Sequences:
     ) -> "Sequences":
         """From arrays, a list of strings, or a list of sequences of unequal lengths."""
         symbols: tuple[str, ...] | None = None
-        read = x if isinstance(x, Sequences) else cls(np.empty(0))
-        index, notices = paired({"x": index_of(x), "y": index_of(y), "lengths": index_of(lengths)})
+        read = x if isinstance(x, Sequences) else cls(np.empty(0), features=column_names(x))
+        own = x.index if isinstance(x, Sequences) else index_of(x)
+        index, notices = paired({"x": own, "y": index_of(y), "lengths": index_of(lengths)})
         if isinstance(x, Sequences):
             y, lengths = x.y if y is None else y, x.lengths if lengths is None else lengths
             x, symbols = x.x, x.symbols

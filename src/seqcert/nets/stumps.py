@@ -7,7 +7,7 @@ import numpy as np
 from seqcert._core.arrays import Array, Fingerprint
 from seqcert._core.errors import InputError
 from seqcert._core.notices import Notice
-from seqcert.nets.predictor import Predictor
+from seqcert.nets.predictor import Origin, Predictor
 from seqcert.nets.sequences import Sample, Sequences, check_values, class_indices
 
 
@@ -22,6 +22,7 @@ class Vote(Predictor):
     above: Array
     classes: tuple[str, ...]
     warnings: tuple[Notice, ...] = ()
+    origin: Origin | None = None
 
     @property
     def norm(self) -> float:
@@ -38,6 +39,7 @@ class Vote(Predictor):
         return str(digest)
 
     def sample(self, data: Sequences) -> Sample:
+        data = data if self.origin is None else self.origin.arranged(data)
         if data.symbols is not None or data.x[0].size != self.inputs:
             raise InputError(f"The model reads {self.inputs} numbers per row, not {data.x.shape}.")
         y, notices = class_indices(data.y, self.classes, len(self.classes))

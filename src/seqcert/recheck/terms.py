@@ -52,6 +52,6 @@ def from_terms(certificate: Stored, contents: Contents) -> Iterator[Finding]:
     marks = {
         certificate.standing == "contradicted",
         certificate.contradicted,
-        "dependence_contradicted" in warned,
+        any(code in warned for code in ("dependence_contradicted", "batch_contradicted")),
     }
     yield Finding.that("The assumptions' status agrees with the warnings.", len(marks) == 1)

@@ -135,7 +135,7 @@ def _windows(data: Sequences, width: int) -> Sequences:
             data = data.warned(Notice(code="short_groups", message=message))
     x = np.lib.stride_tricks.sliding_window_view(data.x, width, axis=0).swapaxes(1, 2)[kept]
     y = None if data.y is None else data.y.take(slice(width - 1, None)).take(kept)
-    return replace(data, x=x, y=y, groups=groups, window=width)
+    return replace(data, x=x, y=y, groups=groups, window=width, features=None)
 
 
 def _features(table: Table, names: Sequence[str], padded: bool) -> Array:
@@ -189,7 +189,8 @@ def _from_table(table: Table, columns: Columns, fits: Callable[[int], bool] | No
             "`time=`, `groups=`), or list the inputs with `features=`."
         )
     else:
-        data = Sequences(_features(table, names, padded=columns.window is None)[order], y)
+        x = _features(table, names, padded=columns.window is None)[order]
+        data = Sequences(x, y, features=tuple(table.columns[table.index(n)] for n in names))
     states = (
         None if columns.state is None else table.labels(columns.state, limits.STATES).take(order)
     )

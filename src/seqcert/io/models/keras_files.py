@@ -4,9 +4,11 @@ import io
 import json
 import math
 import re
+import tempfile
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -14,10 +16,13 @@ import numpy as np
 from seqcert._core import limits
 from seqcert._core.arrays import Array
 from seqcert._core.errors import InputError, listing, reading, require_extra
+from seqcert.io.models.running.functions import REGRESSION_LOSSES, Keras, no_classifier
+from seqcert.io.models.running.model import Unmet
 from seqcert.io.models.state_dict import USE_HOLDOUT, unknown_layer
 from seqcert.io.source import Source
 from seqcert.nets.architecture import EMBEDDING, Architecture, Recurrent, recurrent_name
 from seqcert.nets.net import Net
+from seqcert.nets.predictor import Origin
 
 _CELLS: dict[str, Literal["rnn", "gru", "lstm"]] = {
     "SimpleRNN": "rnn",
@@ -101,6 +106,7 @@ class _Builder:
     activations: list[Any] = field(default_factory=list)
     readout: Any = None  # set once the time axis is gone
     mask_value: float | None = None
+    reshapes: bool = False  # its input, before any weights
 
     def activation(self, name: Any) -> Any:
         if name == "hard_sigmoid":
@@ -166,11 +172,16 @@ class _Builder:
         kind, config = layer["class_name"], layer["config"]
         before = not (self.recurrent or self.dense or self.weights)
         sequence = bool(self.recurrent) and self.readout is None
-        if kind in ("InputLayer", *_ONLY_IN_TRAINING) or (
-            kind in ("Reshape", "Flatten") and before
-        ):
+        if kind in ("InputLayer", *_ONLY_IN_TRAINING):
             return True
-        if kind == "Masking" and before:
+        if kind in ("Reshape", "Flatten", "Dense") and before and self.mask_value is not None:
+            # Masked steps become zeros, and the mask is lost.
+            if self.mask_value != 0:
+                return False
+            self.mask_value = None
+        if kind in ("Reshape", "Flatten") and before:
+            self.reshapes = True
+        elif kind == "Masking" and before:
             self.mask_value = float(config["mask_value"])
         elif kind == "Embedding" and before and self.mask_value is None:
             (self.weights[EMBEDDING],) = arrays
@@ -210,18 +221,41 @@ class _Builder:
         )
         for name, (kernel, *bias) in zip(spec.dense_names, self.dense, strict=True):
             self.weights |= {f"{name}.weight": kernel.T} | {f"{name}.bias": b for b in bias}
-        return Net(self.weights, spec)
+        net = Net(self.weights, spec)
+        cuts = self.reshapes and self.recurrent and EMBEDDING not in self.weights
+        return replace(net, origin=Origin(step_width=net.inputs if cuts else None))
 
 
-def _build(config: str, version: str, weights_of: Callable[[_Layer], list[Any]]) -> Net:
+def _check_stock(layer: Any) -> None:
+    """A user's class may have a stock layer's name, and a call may keep its dropout on."""
+    config, inbound = layer["config"], json.dumps(layer.get("inbound_nodes"))
+    what = f"{layer['class_name']} '{config.get('name')}'"
+    for part in (layer, config.get("layer") or {}, config.get("backward_layer") or {}):
+        if str(part.get("module", "keras")).split(".")[0] not in (
+            "keras",
+            "tf_keras",
+            "tensorflow",
+        ):
+            raise unknown_layer(f"{what}, which is a class of your own")
+    if '"training": true' in inbound:
+        raise unknown_layer(f"{what}, which is called with training=True")
+
+
+def _build(
+    config: str, training: object, version: str, weights_of: Callable[[_Layer], list[Any]]
+) -> Net:
     major = re.match(r"([0-9]+)\.", version)
     builder = _Builder(int(major[1]) if major else None)
     for layer in _layers(json.loads(config)):
         kind, name = layer["class_name"], layer["config"].get("name")
+        _check_stock(layer)
         if "float16" in json.dumps(layer["config"].get("dtype")):
             raise unknown_layer(f"{kind} '{name}' in half precision")
         if not builder.add(layer, _arrays(weights_of(layer)) if kind in _WITH_WEIGHTS else []):
             raise unknown_layer(f"{kind} '{name}'")
+    loss = json.dumps(training.get("loss")).lower() if isinstance(training, dict) else ""
+    if builder.activations[-1:] == ["none"] and any(word in loss for word in REGRESSION_LOSSES):
+        raise no_classifier("The Keras model")
     return builder.net()
 
 
@@ -244,7 +278,8 @@ def _read_archive(h5py: Any, source: Source) -> Net:
             paths = [path for path in datasets if re.fullmatch(pattern, path)]
             return [datasets[p] for p in sorted(paths, key=lambda p: ("backward" in p, p))]
 
-        return _build(config.decode(), metadata.get("keras_version", ""), weights_of)
+        training = json.loads(config).get("compile_config")
+        return _build(config.decode(), training, metadata.get("keras_version", ""), weights_of)
 
 
 def _read_legacy(h5py: Any, source: Source) -> Net:
@@ -265,10 +300,20 @@ def _read_legacy(h5py: Any, source: Source) -> Net:
             return [datasets[f"{folder}/{_text(n)}"] for n in file[folder].attrs["weight_names"]]
 
         version = _text(file.attrs.get("keras_version", ""))
-        return _build(_text(file.attrs["model_config"]), version, weights_of)
+        training = json.loads(_text(file.attrs.get("training_config", "null")))
+        return _build(_text(file.attrs["model_config"]), training, version, weights_of)
 
 
 def read_keras(source: Source) -> Net:
     h5py = require_extra("h5py", "keras", "Reading a Keras model")
     with reading(source.name, "Save it again with model.save('model.keras')."):
         return (_read_archive if source.members() else _read_legacy)(h5py, source)
+
+
+def from_keras(model: Any) -> Net:
+    """Through the file that it would save. It is replayed as it is when it is certified."""
+    with tempfile.TemporaryDirectory() as folder:
+        with reading("the Keras model", USE_HOLDOUT):
+            model.save(path := Path(folder, "model.keras"))
+        net = read_keras(Source.open(path))
+    return replace(net, origin=replace(net.origin or Origin(), original=Unmet(Keras(model))))

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from seqcert._core.errors import InputError, check_choice
-from seqcert._core.files import PathLike
 from seqcert._core.labels import spell
 from seqcert._core.notices import announced
 from seqcert.io.models import (
@@ -16,7 +15,11 @@ from seqcert.io.models import (
     sklearn_models,
     torch_models,
 )
-from seqcert.io.models.state_dict import Hints, from_state_dict
+from seqcert.io.models.running.functions import Estimator, Function, Keras
+from seqcert.io.models.running.graphs import Graph
+from seqcert.io.models.running.modules import Module
+from seqcert.io.models.running.runtime import Runtime
+from seqcert.io.models.state_dict import USE_HOLDOUT, Hints, from_state_dict
 from seqcert.io.source import Source
 from seqcert.nets.architecture import READOUTS, Readout
 from seqcert.nets.net import Net
@@ -24,8 +27,21 @@ from seqcert.nets.predictor import Predictor
 from seqcert.nets.randomised import RandomisedNet
 
 
-def _from_file(path: PathLike, hints: Hints) -> Predictor:
-    source = Source.open(path)
+def _is_onnx(source: Source) -> bool:
+    head = source.head(9)
+    other = head[8:] == b"{" or head.startswith((b"PK", b"\x89HDF", b"\x80"))
+    return not other and (head.startswith(b"\x08") or source.name.lower().endswith(".onnx"))
+
+
+def _is_module(model: Any) -> bool:
+    return hasattr(model, "named_modules") and hasattr(model, "state_dict")
+
+
+def _is_keras(model: Any) -> bool:
+    return hasattr(model, "predict_on_batch")
+
+
+def _from_file(source: Source, hints: Hints) -> Predictor:
     head, members = source.head(9), source.members()
     if head[8:] == b"{":
         return safetensors_files.read_model(source, hints)
@@ -33,7 +49,7 @@ def _from_file(path: PathLike, hints: Hints) -> Predictor:
         return keras_files.read_keras(source)
     if head.startswith(b"\x80") or any(name.endswith("data.pkl") for name in members):
         return from_state_dict(torch_models.read_checkpoint(source), hints)
-    if head.startswith(b"\x08") or source.name.lower().endswith(".onnx"):
+    if _is_onnx(source):
         return onnx_files.read_onnx(source)
     raise InputError(
         f"{source.name} is no model file that seqcert reads: safetensors, a torch state dict, "
@@ -44,15 +60,39 @@ def _from_file(path: PathLike, hints: Hints) -> Predictor:
 def _from_object(model: Any, hints: Hints) -> Predictor:
     if isinstance(model, Predictor):
         return model
-    if hasattr(model, "named_modules") and hasattr(model, "state_dict"):
+    if _is_keras(model):  # first, since on torch it is a module too
+        return keras_files.from_keras(model)
+    if _is_module(model):
         return torch_models.from_module(model, hints)
     if isinstance(model, dict):
         return from_state_dict(torch_models.arrays_in(model, "The dictionary"), hints)
     if hasattr(model, "get_params"):
         return sklearn_models.from_estimator(model)
     raise InputError(
-        f"Cannot load a {type(model).__name__}. Pass a path, a torch module, a state dict or a "
-        "scikit-learn classifier. Save a Keras model as .keras and pass the path."
+        f"Cannot read weights from a {type(model).__name__}: they come from a path, a torch "
+        f"module, a state dict, a Keras model or a scikit-learn classifier. {USE_HOLDOUT}"
+    )
+
+
+def runtime_of(model: Any) -> Runtime | None:
+    """None for weights alone, which cannot run."""
+    if isinstance(model, Source):
+        return Graph(model) if _is_onnx(model) else None
+    if isinstance(model, Predictor | dict):
+        return None
+    if isinstance(model, type):
+        raise InputError(f"{model.__name__} is a class. Pass a trained instance of it.")
+    if _is_keras(model):
+        return Keras(model)
+    if _is_module(model):
+        return Module(model)
+    if hasattr(model, "predict") and (hasattr(model, "get_params") or not callable(model)):
+        return Estimator(model)
+    if callable(model):
+        return Function(model)
+    raise InputError(
+        f"A {type(model).__name__} is no model. Pass a function, a torch module, a Keras model, a "
+        "scikit-learn classifier or a path; for predictions, use `holdout`."
     )
 
 
@@ -66,7 +106,9 @@ def load(
     classes: Sequence[Any] | None = None,
     symbols: Sequence[Any] | None = None,
 ) -> Predictor:
-    """Load a path, a torch module, a state dict or a scikit-learn classifier. No code is run.
+    """Copy the weights from a path, a state dict, or a torch, Keras or scikit-learn model.
+
+    No code in a file is run. For held-out data, `certify` needs no copy and takes any model.
 
     A weights file cannot say a plain RNN's `cell`, the `head_activation` between dense layers,
     or the `readout`; other sources say it themselves. `classes` and `symbols` name the outputs
@@ -76,8 +118,8 @@ def load(
     check_choice("head activation", head_activation or "none", ("none", "relu", "tanh"))
     check_choice("read-out", readout or "final", READOUTS)
     hints = Hints(cell, head_activation, readout)
-    is_path = isinstance(model, str | os.PathLike)
-    loaded = _from_file(model, hints) if is_path else _from_object(model, hints)
+    model = Source.open(model) if isinstance(model, str | os.PathLike) else model
+    loaded = _from_file(model, hints) if isinstance(model, Source) else _from_object(model, hints)
     if isinstance(loaded, Net | RandomisedNet):
         hints.check_against((loaded if isinstance(loaded, Net) else loaded.mean).architecture)
     names = {

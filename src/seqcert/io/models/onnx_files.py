@@ -7,21 +7,25 @@ are evaluated rather than recognised, and the final comparison shows whether the
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from seqcert._core import limits
 from seqcert._core.arrays import Array
-from seqcert._core.errors import InputError, listing, reading, require_extra
+from seqcert._core.errors import InputError, listing, reading
 from seqcert._core.notices import Notice
 from seqcert.io.models import replay
 from seqcert.io.models.onnx_cells import RECURRENT_OPS, read_cell, run_cell
+from seqcert.io.models.running.graphs import Graph
+from seqcert.io.models.running.model import Unmet
 from seqcert.io.models.state_dict import USE_HOLDOUT, unknown_layer
 from seqcert.io.source import Source
 from seqcert.nets.architecture import EMBEDDING, READOUTS, Architecture, Recurrent
 from seqcert.nets.net import Net
+from seqcert.nets.predictor import Origin
 
 _MOVING = {
     *("Reshape", "Transpose", "Squeeze", "Unsqueeze", "Flatten", "Concat", "Slice", "Split"),
@@ -42,7 +46,8 @@ _ON_CONSTANTS = {
     "Max",
 }
 _ACTIVATIONS = {"Relu": "relu", "Tanh": "tanh", "Sigmoid": "sigmoid"}
-_DECIDING = {"Softmax", "LogSoftmax", "ArgMax", "ReduceMax", "Less", "Greater", "Where"}
+_COMPARING = ("Less", "Greater", "LessOrEqual", "GreaterOrEqual")
+_DECIDING = {"Softmax", "LogSoftmax", "ArgMax", "ReduceMax", "Where", *_COMPARING}
 _KNOWN = _MOVING | _ON_CONSTANTS | _DECIDING | {*_ACTIVATIONS, *RECURRENT_OPS, "MatMul", "Gemm"}
 
 
@@ -64,6 +69,8 @@ class _Run:
     activations: list[Any] = field(default_factory=list)
     logits: Any = None
     deciding: bool = False
+    softmax: bool = False
+    threshold: float = 0.0  # as a logit
 
     def visit(self, node: Any) -> None:
         options = {a.name: self.onnx.helper.get_attribute_value(a) for a in node.attribute}
@@ -136,12 +143,23 @@ class _Run:
         elif kind in _ACTIVATIONS and open_layer:
             self.activations[-1] = _ACTIVATIONS[kind]
         elif kind in _DECIDING and self.dense:
-            self.deciding = True
+            self.deciding, self.softmax = True, self.softmax or kind == "Softmax"
+            if kind in _COMPARING and sum(live) == 1:
+                return self._read_threshold(inputs[live.index(False)])
         elif kind == "Cast":  # any other cast would round the data
             return self.deciding or self.values[node.output[0]].dtype.itemsize >= 4
         else:
             return (kind in _MOVING and not any(live[1:])) or kind == "Concat"
         return True
+
+    def _read_threshold(self, constant: Array) -> bool:
+        if constant.size != 1 or len(self.dense[-1]["weight"]) > 2:
+            return False
+        value, ending = float(constant.item()), self.activations[-1]
+        if ending == "sigmoid" or self.softmax:
+            value = float(special.logit(value))
+        self.threshold = float(np.arctanh(value)) if ending == "tanh" else value
+        return math.isfinite(self.threshold)
 
     def candidates(self) -> Iterator[Net]:
         if not self.dense:
@@ -163,7 +181,7 @@ class _Run:
                 yield Net(weights, spec)
 
 
-def _check_graph(onnx: Any, graph: Any, name: str) -> None:
+def _check_graph(graph: Any, name: str) -> None:
     if unknown := [
         n for n in graph.node if n.op_type not in _KNOWN or n.domain not in ("", "ai.onnx")
     ]:
@@ -175,11 +193,6 @@ def _check_graph(onnx: Any, graph: Any, name: str) -> None:
         a.HasField("sparse_tensor") or a.tensors for a in attributes
     ):
         raise unknown_layer("sparse constants")
-    if any(t.data_location == onnx.TensorProto.EXTERNAL or t.external_data for t in tensors):
-        raise InputError(
-            f"{name} keeps weights in external data files, which are never opened. Export one "
-            "file: torch.onnx.export(..., external_data=False), or onnx.save(onnx.load(path), new)."
-        )
     limits.WEIGHTS.check(sum(math.prod(tensor.dims) for tensor in tensors), name)
 
 
@@ -207,7 +220,17 @@ def _symbol_count(graph: Any, constants: dict[str, Array]) -> int | None:
     )
 
 
-def _agrees(net: Net, x: Array, logits: Array, outputs: list[Array], time_first: bool) -> bool:
+def _with_threshold(net: Net, threshold: float) -> Net:
+    """The last class wins when its logit passes the threshold, so that comes off its bias."""
+    if not threshold:
+        return net
+    name = f"{net.architecture.dense_names[-1]}.bias"
+    bias = np.array(net.weights.get(name, np.zeros(net.outputs, net.dtype)))
+    bias[-1] -= threshold
+    return replace(net, weights={**net.weights, name: bias})
+
+
+def _agrees(net: Net, x: Array, run: _Run, output: Array, time_first: bool) -> bool:
     x = x.swapaxes(0, 1) if time_first else x
     if EMBEDDING in net.weights:
         x = x.astype(np.int64)
@@ -222,18 +245,21 @@ def _agrees(net: Net, x: Array, logits: Array, outputs: list[Array], time_first:
     def last(values: Array) -> Array:
         return values if values.ndim < 3 else values[-1] if time_first else values[:, -1]
 
-    output = last(outputs[0])
-    decided = replay.same_output if output.dtype.kind == "f" else replay.same_classes
-    return replay.same_output(scores, last(logits)) and decided(scores, output)
+    if not replay.same_output(scores, last(run.logits)):
+        return False
+    if output.dtype.kind == "f" and not np.isin(output, (0, 1)).all():
+        return not run.threshold and replay.same_output(scores, last(output))
+    decided = replay.scores_on(_with_threshold(net, run.threshold), x)
+    return replay.same_classes(decided, last(output)) or replay.same_output(decided, last(output))
 
 
-def _import(onnx: Any, model: Any, name: str) -> Net:
+def _import(original: Graph) -> Net:
+    onnx, model, inputs, name = original.onnx, original.model, original.inputs, original.source.name
     graph = model.graph
-    _check_graph(onnx, graph, name)
+    _check_graph(graph, name)
+    if original.files and original.source.path is not None:
+        onnx.load_external_data_for_model(model, str(original.source.path.parent))
     constants = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    inputs = [item for item in graph.input if item.name not in constants]
-    if not inputs or not graph.output:
-        raise InputError(f"{name} holds no graph with an input and an output. Export it again.")
     opset = next(item.version for item in model.opset_import if item.domain in ("", "ai.onnx"))
     rng, symbols, data = np.random.default_rng(0), _symbol_count(graph, constants), inputs[0].name
     options: list[tuple[Net, bool]] | None = None
@@ -245,31 +271,29 @@ def _import(onnx: Any, model: Any, name: str) -> Net:
         run = _Run(onnx, opset, constants | feeds, {data})
         for node in graph.node:
             run.visit(node)
-        outputs = [run.values[item.name] for item in graph.output]
+        output = run.values[original.output]
         if options is None:
             orders = (False, True) if run.recurrent else (False,)
             options = [(net, order) for net in run.candidates() for order in orders]
-        options = [
-            (net, order) for net, order in options if _agrees(net, x, run.logits, outputs, order)
-        ]
+        options = [(net, order) for net, order in options if _agrees(net, x, run, output, order)]
     if not options:
         raise InputError(
             f"The graph in {name} does not compute what its layers would in a plain chain: it "
             f"reorders, skips or post-processes values. {USE_HOLDOUT}"
         )
-    net = options[0][0]
+    flat = x.ndim == 2 and run.recurrent and symbols is None
+    origin = Origin(Unmet(original), step_width=options[0][0].inputs if flat else None)
+    net = replace(_with_threshold(options[0][0], run.threshold), origin=origin)
     if len(inputs) == 1:
         return net
     message = (
         f"The graph's other inputs ({listing(item.name for item in inputs[1:])}) were set to "
         "zero. The results hold only for that setting."
     )
-    return Net(
-        net.weights, net.architecture, warnings=(Notice(code="inputs_fixed", message=message),)
-    )
+    return replace(net, warnings=(Notice(code="inputs_fixed", message=message),))
 
 
 def read_onnx(source: Source) -> Net:
-    onnx = require_extra("onnx", "onnx", "Reading an ONNX model")
+    original = Graph(source)
     with reading(source.name, "Export the model again."), np.errstate(all="ignore"):
-        return _import(onnx, onnx.load_model_from_string(source.read()), source.name)
+        return _import(original)

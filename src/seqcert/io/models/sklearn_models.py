@@ -1,6 +1,8 @@
 """scikit-learn's MLP, linear classifiers, and AdaBoost or bagging over stumps."""
 
 import warnings
+from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +10,12 @@ import numpy as np
 from seqcert._core.errors import InputError
 from seqcert._core.labels import spell
 from seqcert.io.models import replay
+from seqcert.io.models.running.functions import Estimator
+from seqcert.io.models.running.model import Unmet
 from seqcert.io.models.state_dict import USE_HOLDOUT, unknown_layer
 from seqcert.nets.architecture import Architecture
 from seqcert.nets.net import Net
+from seqcert.nets.predictor import Origin
 from seqcert.nets.stumps import Vote
 
 _ACTIVATIONS = {"identity": "none", "logistic": "sigmoid", "tanh": "tanh", "relu": "relu"}
@@ -54,10 +59,12 @@ def from_estimator(model: Any) -> Net | Vote:
     kind = type(model).__name__
     if hasattr(model, "steps"):
         raise InputError(
-            "Pass the pipeline's last step, and transform the data yourself. A transform that was "
-            "fitted on the certified rows voids a bound from training data."
+            "A bound from weights needs the pipeline's last step, on data that you transformed "
+            f"yourself, by a transform that was not fitted on the certified rows. {USE_HOLDOUT}"
         )
-    if np.ndim(getattr(model, "classes_", 0)) != 1:
+    known = getattr(model, "classes_", None)
+    several = getattr(model, "out_activation_", "") == "logistic" and model.n_outputs_ > 1
+    if not isinstance(known, np.ndarray) or known.ndim != 1 or several:
         raise InputError(f"{kind} is not a fitted classifier with one label per row. Fit it first.")
     classes = tuple(spell(name) for name in model.classes_.tolist())
     copy: Net | Vote
@@ -75,7 +82,11 @@ def from_estimator(model: Any) -> Net | Vote:
     x *= np.repeat([0.1, 1, 100], 200)[:, None]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the probes have no feature names
-        theirs = np.array([classes.index(spell(name)) for name in model.predict(x).tolist()])
+        answers = np.asarray(model.predict(x))
+    if answers.ndim != 1:
+        raise InputError(f"{kind} gives several labels for each row. Certify one label at a time.")
+    theirs = np.array([classes.index(spell(name)) for name in answers.tolist()])
     if not replay.same_classes(copy.scores(x), theirs):
         raise InputError(f"{kind} does not predict the class of the largest score. {USE_HOLDOUT}")
-    return copy
+    original = Estimator(deepcopy(model))
+    return replace(copy, origin=Origin(Unmet(original), original.features))

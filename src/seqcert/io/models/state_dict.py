@@ -1,9 +1,9 @@
 """Finds a network in a flat dictionary of weights, whatever its modules were called."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from itertools import pairwise, permutations
+from itertools import chain, islice, pairwise, permutations
 from typing import Any
 
 import numpy as np
@@ -22,8 +22,12 @@ from seqcert.nets.architecture import (
     recurrent_name,
 )
 from seqcert.nets.net import Net
+from seqcert.nets.predictor import Origin
 
-USE_HOLDOUT = "For such a model, run `seqcert holdout` on its predictions: it takes any model."
+USE_HOLDOUT = (
+    "Such a model needs no copy: give `certify` the model itself (an ONNX file, or any model in "
+    "Python) with `data='holdout'` or `unlabelled=`, or run `seqcert holdout` on its predictions."
+)
 _RECURRENT = re.compile(r"(.*?)((?:weight|bias)_(?:ih|hh))(?:_l([0-9]{1,4}))?(_reverse)?")
 _INITIAL = re.compile(r"(?:.*\.)?([hc])_?0")
 _Layer = dict[tuple[str, bool], Array]  # by (part, backward)
@@ -55,21 +59,51 @@ class Hints:
 
 
 def unknown_layer(what: str) -> InputError:
-    return InputError(f"The model has a part that seqcert cannot run: {what}. {USE_HOLDOUT}")
+    return InputError(f"The model has a part that seqcert cannot copy: {what}. {USE_HOLDOUT}")
 
 
-def _recurrent_layers(arrays: dict[str, Array]) -> list[_Layer]:
+def _numbered(names: Iterable[str]) -> bool:
+    """Whether they differ only by a number, as fc1 and fc2 do."""
+    return len({re.sub("[0-9]+", "", name) for name in names}) == 1
+
+
+def _module_order(modules: dict[str, list[_Layer]], heads: set[int], ordered: bool) -> list[str]:
+    """The order in which their shapes chain. `heads` are the widths that other matrices read."""
+
+    def width(name: str) -> int:
+        top = modules[name][-1]
+        return top["weight_hh", False].shape[1] * (1 + (("weight_hh", True) in top))
+
+    def chains(order: Any) -> bool:
+        reads = [modules[name][0]["weight_ih", False].shape[1] for name in order[1:]]
+        return reads == [width(name) for name in order[:-1]]
+
+    names = list(modules)
+    if len(names) < 2 or ((ordered or _numbered(names)) and chains(names)):
+        return names
+    orders = [list(order) for order in islice(permutations(names), 5040) if chains(order)]
+    orders = [order for order in orders if width(order[-1]) in heads] or orders
+    if len(orders) > 1 or len(names) > 7:
+        raise InputError(
+            f"The order of the recurrent modules {listing(names)} is unclear from the file. Number "
+            "them (rnn1, rnn2, ...), or load the live module in Python."
+        )
+    return orders[0] if orders else names
+
+
+def _recurrent_layers(arrays: dict[str, Array], ordered: bool) -> list[_Layer]:
     """Takes them out of `arrays`."""
     modules: dict[str, dict[int, _Layer]] = {}
     for key in list(arrays):
         if match := _RECURRENT.fullmatch(key):
             layer = modules.setdefault(match[1], {}).setdefault(int(match[3] or 0), {})
             layer[match[2], bool(match[4])] = arrays.pop(key)
-    layers = [module[index] for module in modules.values() for index in sorted(module)]
-    for layer in layers:
+    stacks = {name: [module[i] for i in sorted(module)] for name, module in modules.items()}
+    for layer in chain(*stacks.values()):
         if any(np.ndim(layer.get((part, False), 0)) != 2 for part in ("weight_ih", "weight_hh")):
             raise InputError("A recurrent layer lacks weight_ih or weight_hh. Save all weights.")
-    return layers
+    heads = {values.shape[1] for values in arrays.values() if values.ndim == 2}
+    return [layer for name in _module_order(stacks, heads, ordered) for layer in stacks[name]]
 
 
 def _recurrent_spec(layer: _Layer, hints: Hints) -> Recurrent:
@@ -98,9 +132,12 @@ def _dense_order(dense: dict[str, Array], width: int | None, ordered: bool) -> l
         return fits and all(dense[a].shape[0] == dense[b].shape[1] for a, b in pairwise(names))
 
     names = list(dense)
-    numbered = len({re.sub("[0-9]+", "", name) for name in names}) == 1
-    if len(names) > 7 or ((ordered or numbered) and chains(names, False)):
+    if (ordered or _numbered(names)) and (len(names) > 7 or chains(names, False)):
         return names
+    if len(names) > 7:
+        raise unknown_layer(
+            f"many dense layers whose order the file does not keep ({listing(names)})"
+        )
     for exact in (True, False):
         orders = [list(order) for order in permutations(names) if chains(order, exact)]
         # Layers that differ only by a number, such as fc1 and fc2, come in that order.
@@ -158,7 +195,7 @@ def _readout(hints: Hints, both_ways: bool, ratio: int) -> tuple[Readout, list[N
 def from_state_dict(given: Mapping[str, Array], hints: Hints, ordered: bool = True) -> Net:
     limits.WEIGHTS.check(sum(values.size for values in given.values()), "The model")
     arrays = {key: given[key] for key in (given if ordered else sorted(given, key=natural_order))}
-    layers = _recurrent_layers(arrays)
+    layers = _recurrent_layers(arrays, ordered)
     _initial_states(arrays, layers)
     weights = {
         recurrent_name(part, index, backward): values
@@ -207,4 +244,4 @@ def from_state_dict(given: Mapping[str, Array], hints: Hints, ordered: bool = Tr
         weights[f"{name}.weight"] = dense[source]
         if source in biases:
             weights[f"{name}.bias"] = biases[source]
-    return Net(weights, spec, warnings=tuple(notices))
+    return Net(weights, spec, warnings=tuple(notices), origin=Origin())

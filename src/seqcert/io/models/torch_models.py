@@ -18,10 +18,13 @@ from seqcert._core import limits
 from seqcert._core.arrays import Array, as_array
 from seqcert._core.errors import InputError, listing, reading, require_extra
 from seqcert.io.models import replay
+from seqcert.io.models.running.model import Unmet
+from seqcert.io.models.running.modules import Module
 from seqcert.io.models.state_dict import USE_HOLDOUT, Hints, from_state_dict, unknown_layer
 from seqcert.io.source import Source
 from seqcert.nets.architecture import READOUTS
 from seqcert.nets.net import Net
+from seqcert.nets.predictor import Origin
 
 _SAVE_WEIGHTS = "Save its weights instead: torch.save(model.state_dict(), 'model.pt')."
 _WRAPPERS = ("state_dict", "model_state_dict", "model_state", "model", "net", "weights")
@@ -144,23 +147,35 @@ def _replays(net: Net, call: Callable[[Array], Array]) -> bool:
     return True
 
 
+def _snapshot(torch: Any, live: Any) -> Any:
+    """A deep copy. Tensors that a pass or a pruning hook left on it must be detached for that."""
+    kept = (value for part in live.modules() for value in vars(part).values())
+    values = (v for value in kept for v in (value if isinstance(value, list | tuple) else [value]))
+    memo = {id(v): v.detach().clone() for v in values if torch.is_tensor(v) and not v.is_leaf}
+    with reading("the module", USE_HOLDOUT):
+        return copy.deepcopy(live, memo).cpu().eval()
+
+
 def from_module(live: Any, hints: Hints) -> Net:
     torch = require_extra("torch", "torch", "Reading a torch module")
     _check_layers(torch, live)
-    module = copy.deepcopy(live).cpu().eval()
+    module = _snapshot(torch, live)
     if any(p.dtype in (torch.float16, torch.bfloat16) for p in module.parameters()):
         raise InputError("Half-precision inference is not covered. Deploy and load model.float().")
     state = module.state_dict()
     for name, child in module.named_modules():
         if isinstance(child, torch.nn.Embedding):
-            state[f"embedding of {name}.weight"] = state.pop(f"{name}.weight")
+            state = {
+                f"embedding of {key}" if key == f"{name}.weight" else key: values
+                for key, values in state.items()
+            }
     cells = [child.nonlinearity for child in module.modules() if hasattr(child, "nonlinearity")]
     given = Hints(cells[0] if cells else None, "none", hints.readout)
     first = from_state_dict(arrays_in(state, "The module"), given)
     callers = list(_callers(torch, module, bool(first.layers)))
     for net in _variants(first, hints):
         if any(_replays(net, call) for call in callers):
-            return net
+            return replace(net, origin=Origin(Unmet(Module(module))))
     raise InputError(
         "Replaying the module does not give the outputs of its layers run in order, so its "
         "forward method does more (scaling, pooling, a skip connection or another activation). "

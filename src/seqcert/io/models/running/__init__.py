@@ -1,0 +1,1 @@
+"""Users' models, run as they are in their own runtimes."""
