@@ -4,13 +4,14 @@ from typing import Annotated, Any, cast
 
 import typer
 
+from seqcert._core.errors import InputError
 from seqcert.cli import options as o
 
 
 @dataclass(frozen=True)
 class RecipeFlags:
     model: Annotated[str | None, o.option("The kind of net.", metavar="rnn|gru|lstm|mlp")] = None
-    hidden: Annotated[int | None, o.option("Hidden units; the default suits the recipe.")] = None
+    hidden: Annotated[str | None, o.option("Hidden units of each layer.", metavar="N[,N]")] = None
     restarts: Annotated[int | None, o.option("The most starts to try.")] = None
     effort: Annotated[float, typer.Option(help="Scales the number of training steps.")] = 1.0
     prior: Annotated[str | None, o.option("For stochastic.", metavar="learned|data-free")] = None
@@ -19,6 +20,15 @@ class RecipeFlags:
         "zero"
     )
     device: Annotated[str, typer.Option(help="Passed to torch.")] = "cpu"
+
+
+def _units(text: str | None) -> list[int] | None:
+    try:
+        return None if text is None else [int(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(
+            f"--hidden takes whole numbers, as in 64 or 64,32, not {text!r}."
+        ) from None
 
 
 def command(
@@ -49,7 +59,8 @@ def command(
     from seqcert.cli import console, inputs
 
     console.check_request([output, saved], [file, declared.kernel], confidence, max_risk)
-    spec = inputs.spec_of(declared)
+    spec, options = inputs.spec_of(declared), asdict(settings)
+    options["hidden"] = _units(settings.hidden)
     rows = inputs.load_data(file, columns, reading, spec)
     with console.working(work) as jobs:
         trained = train.fit(
@@ -62,7 +73,7 @@ def command(
             candidates=candidates,
             seed=seed,
             jobs=jobs,
-            **asdict(settings),
+            **options,
         )
     save(trained.model, output)
     console.note(f"Wrote {output}. If you have rows to spare, a hold-out bound is usually tighter.")

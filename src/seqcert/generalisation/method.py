@@ -17,6 +17,7 @@ from seqcert.generalisation.task import Outcome, Task, Training
 from seqcert.inequalities.budget import Budget
 from seqcert.inequalities.layout import Layout
 from seqcert.inequalities.rules import Rule
+from seqcert.nets.net import is_sized_by_data
 from seqcert.nets.predictor import Predictor
 
 # Certificates and comparisons list these beside the names of methods.
@@ -59,6 +60,7 @@ class BuiltIn(Method):
     rank: int  # the order in which they are tried and listed
     evidence_type: ClassVar[Any] = NoEvidence
     own_layout: ClassVar[bool] = False  # `lay_out` is its own, so others cannot share its cost
+    any_size: ClassVar[bool] = False  # it holds even if the data chose the architecture
     model_finding: ClassVar[str | None] = None  # what `holds_for` shows
 
     def is_default(self, model: Predictor) -> bool:
@@ -113,6 +115,12 @@ def method_from(given: str | Method) -> Method:
 def require_applies(method: Method, model: Predictor) -> None:
     if not method.applies(model):
         raise NotApplicable(method.needs)
+    if is_sized_by_data(model) and isinstance(method, BuiltIn) and not method.any_size:
+        raise NotApplicable(
+            f"The method '{method.name}' needs an architecture that was fixed in advance, but "
+            "training chose this one from the data. Drop `method=`, or train with `model=` and "
+            "`hidden=`."
+        )
 
 
 def lay_out(method: Method, training: Training, budget: Budget) -> Layout:

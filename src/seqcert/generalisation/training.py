@@ -28,6 +28,7 @@ from seqcert.issuing import forecasts
 from seqcert.issuing.issue import issue
 from seqcert.issuing.request import Request
 from seqcert.metrics.error import Error
+from seqcert.nets.net import is_sized_by_data
 from seqcert.nets.predictor import Predictor
 
 
@@ -96,12 +97,15 @@ def _vacuous(rule: Chernoff | Uniform, training: Training) -> list[Notice]:
     return [Notice(code="vacuous", message=message)]
 
 
-def _conditions(method: Method, outcome: Outcome, candidates: int) -> dict[str, str]:
+def _conditions(
+    method: Method, outcome: Outcome, candidates: int, model: Predictor
+) -> dict[str, str]:
     tried = "were" if candidates == 1 else f"are among {candidates} choices that were"
     # A restart of a learned prior is picked with the help of the rows that certify it.
     free = not (is_outside(method) or "prior" in outcome.assumptions)
+    shape = "The" if is_sized_by_data(model) else "The architecture, the"
     ours = {
-        "fixed_in_advance": "The architecture, the classes, the input encoding and the number of "
+        "fixed_in_advance": f"{shape} classes, the input encoding and the number of "
         f"rows {tried} fixed before seeing the data."
         + (" Weights and restarts are free." if free else "")
     }
@@ -140,7 +144,7 @@ def training_certificate(
         examined=examined,
         subject=subject,
         method=best.name,
-        conditions=_conditions(best, outcome, request.candidates),
+        conditions=_conditions(best, outcome, request.candidates, training.trial.model),
         confidence=request.confidence,
         budget=budget,
         main=Claim.of(len(errors), errors.mean, rule),

@@ -23,6 +23,7 @@ from seqcert.nets.architecture import (
 )
 from seqcert.nets.equations import Batch
 from seqcert.nets.lattice import Lattice
+from seqcert.nets.one_hot import one_hot_by_position
 from seqcert.nets.passes import map_rows
 from seqcert.nets.points import Points
 from seqcert.nets.predictor import Origin, Predictor, check_names
@@ -33,7 +34,11 @@ _CACHE_VALUES = 1 << 17  # in a batch's widest layer: enough to hide call overhe
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Net(Predictor):
-    """A recurrent or feed-forward classifier. It runs in float32 unless its weights are float64."""
+    """A recurrent or feed-forward classifier. It runs in float32 unless its weights are float64.
+
+    A feed-forward net with `symbols` reads words of one length: each position's one-hot vector
+    in turn.
+    """
 
     weights: Mapping[str, Array]
     architecture: Architecture
@@ -44,6 +49,7 @@ class Net(Predictor):
     options: ModelOptions = field(default_factory=ModelOptions)
     assumptions: tuple[Assumption, ...] = ()
     origin: Origin | None = None
+    sized_by_data: bool = False  # training chose the architecture, which most methods forbid
     layers: list[list[Direction]] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -60,7 +66,7 @@ class Net(Predictor):
         object.__setattr__(self, "weights", weights)
         object.__setattr__(self, "layers", check_shapes(self.architecture, weights))
         check_names(self.classes, max(2, self.outputs), "class")
-        check_names(self.symbols, self.inputs, "symbol")
+        check_names(self.symbols, self.inputs // (self.word_length or 1), "symbol")
 
     @property
     def size(self) -> int:
@@ -100,6 +106,13 @@ class Net(Predictor):
             return None
         return self.weights[self._dense(0)].shape[1] // sum(d.size for d in self.layers[-1])
 
+    @property
+    def word_length(self) -> int | None:
+        """Of the words that a feed-forward net reads."""
+        if self.layers or not self.symbols or self.inputs % len(self.symbols):
+            return None
+        return self.inputs // len(self.symbols)
+
     def _dense(self, index: int) -> str:
         return f"{self.architecture.dense_names[index]}.weight"
 
@@ -126,6 +139,8 @@ class Net(Predictor):
         parts = [f"{self.inputs:,} inputs"]
         if EMBEDDING in self.weights:
             parts = ["embedding of {:,} symbols in {}".format(*self.weights[EMBEDDING].shape)]
+        elif self.symbols and (self.word_length or 1) > 1:
+            parts = [f"{self.word_length:,} positions of {len(self.symbols):,} one-hot symbols"]
         for first, *other in self.layers:
             spec = first.spec
             kind = spec.cell.upper()
@@ -141,7 +156,7 @@ class Net(Predictor):
 
     def fingerprint(self) -> str:
         spec = self.architecture.model_dump_json(exclude_defaults=True)
-        digest = Fingerprint(f"{spec}{list(self.weights)}")
+        digest = Fingerprint(f"{spec}{list(self.weights)}{'sized by data' * self.sized_by_data}")
         for values in self.weights.values():
             digest.add(values)
         return str(digest)
@@ -150,7 +165,7 @@ class Net(Predictor):
         y, notices = sequences.class_indices(data.y, self.classes, max(2, self.outputs))
         if self.layers and data.lengths is None:
             data = self._unpadded(data)
-        x, shaping = self._steps(data) if self.layers else (self._flat(data), [])
+        x, shaping = self._steps(data) if self.layers else self._flat(data)
         lengths = data.lengths if self.layers else None
         if lengths is None:
             lengths = np.full(len(x), x.shape[1])
@@ -178,13 +193,21 @@ class Net(Predictor):
             x = np.where(np.arange(x.shape[1]) < lengths[:, None], x, 0)
         return replace(data.warned(*notices), x=x, lengths=lengths)
 
-    def _flat(self, data: Sequences) -> Array:
-        if data.symbols is not None or data.x[0].size != self.inputs:
+    def _flat(self, data: Sequences) -> tuple[Array, list[Notice]]:
+        numbered = data.x.ndim == 2 and data.x.dtype.kind in "iu" and data.x[0].size != self.inputs
+        if self.symbols and self.word_length and (numbered or data.symbols is not None):
+            return one_hot_by_position(data, self.symbols, self.word_length)
+        if data.symbols is not None:
+            raise InputError(
+                f"The model reads {self.inputs} numbers per row, but the data are words. If it "
+                "reads them one-hot, position after position, list its alphabet with `symbols=`."
+            )
+        if data.x[0].size != self.inputs:
             raise InputError(
                 f"The model reads {self.inputs} numbers per row, but x has shape {data.x.shape}. "
                 "Check the feature columns and `window=`."
             )
-        return data.x.reshape(len(data), 1, self.inputs)
+        return data.x.reshape(len(data), 1, self.inputs), []
 
     def _steps(self, data: Sequences) -> tuple[Array, list[Notice]]:
         x, width, embeds = data.x, self.inputs, EMBEDDING in self.weights
@@ -226,3 +249,7 @@ def as_net(model: Predictor) -> Net:
     if not isinstance(model, Net):
         raise NotApplicable("This method is for deterministic networks.")
     return model
+
+
+def is_sized_by_data(model: Predictor) -> bool:
+    return isinstance(model, Net) and model.sized_by_data

@@ -31,13 +31,14 @@ from seqcert.nets.net import Net
 from seqcert.nets.predictor import Predictor
 from seqcert.nets.randomised import finite_prior_nats
 from seqcert.nets.sequences import Sample, Sequences
-from seqcert.train.job import Job, blank_net, class_names
+from seqcert.train.automaton_recipe import length_notices, words_in
+from seqcert.train.job import Job, blank_net, class_names, layer_sizes
 
 PriorKind = Literal["learned", "data-free"]
 _ANY_MODEL = ("gru", "rnn", "lstm", "mlp")
 # The models that each recipe takes (the first is its default), and its usual restarts.
 RECIPES: dict[str, tuple[tuple[str, ...], int]] = {
-    "saturated": (("rnn",), 16),
+    "saturated": (("rnn", "gru", "lstm"), 16),
     "stable": (("rnn",), 4),
     "quantised": (_ANY_MODEL, 4),
     "stochastic": (_ANY_MODEL, 1),
@@ -120,6 +121,12 @@ def _usual_size(kind: str, learned_prior: bool) -> int:
     return 32 if learned_prior else 8 if kind == "rnn" else 6
 
 
+def _from_a_corner(blank: Net, seed: int) -> Net:
+    rng, signs = generator(seed, "initial state"), np.array([-1, 1], np.float32)
+    corners = {layer.name("h0"): rng.choice(signs, layer.size) for layer in blank.directions}
+    return replace(blank, weights={**blank.weights, **corners})
+
+
 def _run_recipe(recipe: str, blank: Net, job: Job, seen: Array | None) -> Predictor:
     from seqcert.train import engine, margin_recipe, quantised, recurrent_recipes, stochastic
 
@@ -143,7 +150,7 @@ def fit(
     recipe: Literal["saturated", "stable", "quantised", "stochastic", "l1"],
     dependence: Declaration,
     model: Literal["rnn", "gru", "lstm", "mlp"] | None = None,
-    hidden: int | None = None,
+    hidden: int | Sequence[int] | None = None,
     lengths: Any = None,
     spelling: Spelling | None = None,
     classes: Sequence[Any] | None = None,
@@ -161,8 +168,9 @@ def fit(
 ) -> Trained:
     """Train a small net on all the data and certify it from the same data (docs/training.md).
 
-    `effort` scales the number of steps. `prior` and `prior_share` belong to the stochastic
-    recipe; `initial_state="random"` starts a saturated or stable net at a random corner.
+    `hidden` is a number of units, or one for each layer. `effort` scales the number of steps.
+    `prior` and `prior_share` belong to the stochastic recipe; `initial_state="random"` starts a
+    saturated or stable net at a random corner.
     """
     check_choice("recipe", recipe, RECIPES)
     request = Request(confidence=confidence, candidates=candidates)
@@ -171,16 +179,21 @@ def fit(
     check_choice(f"model for the {recipe} recipe", model or models[0], models)
     if recipe != "stochastic" and (prior or prior_share):
         raise InputError("Only the stochastic recipe has a prior. Drop the option.")
-    if initial_state == "random" and models != ("rnn",):
+    if initial_state == "random" and recipe not in ("saturated", "stable"):
         raise InputError("Only the saturated and stable recipes take a random initial state.")
     data, kind = Sequences.of(x, y, lengths, spelling), model or models[0]
     blank = blank_net(data, kind, 1, classes, symbols)
     job = _job(data, blank.sample(data), dependence, request, seed, device, effort)
-    job = replace(
-        job, restarts=usual_restarts if restarts is None else check_count("restarts", restarts)
-    )
-    hidden = None if hidden is None else check_count("hidden", hidden)
+    restarts = usual_restarts if restarts is None else check_count("restarts", restarts)
+    job = replace(job, restarts=restarts, fixed_size=hidden is not None)
+    hidden = None if hidden is None else layer_sizes(hidden)
     seen, notices = None, list[Notice]()
+    if recipe == "saturated":
+        if kind != "rnn" and words_in(job.sample) is None:
+            raise InputError(
+                f"A saturated {kind} is for words, but these rows are numbers. Use `model='rnn'`."
+            )
+        notices = length_notices(job.sample)
     if recipe == "stochastic":
         blank = blank_net(data, kind, hidden or _usual_size(kind, True), classes, symbols)
         job = replace(job, prior_nats=finite_prior_nats(blank.weights.values(), blank.inputs))
@@ -189,8 +202,7 @@ def fit(
     hidden = hidden or _usual_size(kind, seen is not None)
     blank = blank_net(data, kind, hidden, classes, symbols)
     if initial_state == "random":
-        corner = generator(seed, "initial state").choice([-1, 1], hidden).astype(np.float32)
-        blank = replace(blank, weights={**blank.weights, "rnn.h0_l0": corner})
+        blank = _from_a_corner(blank, job.seed)
     job.aim.layout.require_rows()
     trained = _run_recipe(recipe, blank, job, seen)
     with workers(jobs):

@@ -16,6 +16,7 @@ from torch.nn import functional
 from seqcert._core.arrays import Array
 from seqcert._core.blocks import tracked
 from seqcert._core.errors import InputError
+from seqcert.nets.architecture import Direction
 from seqcert.nets.lattice import Scaling
 from seqcert.nets.net import Net
 from seqcert.nets.sequences import Sample
@@ -23,7 +24,7 @@ from seqcert.nets.sequences import Sample
 Weights = dict[str, Tensor]
 Rows = tuple[Tensor, Tensor, Tensor]  # x, lengths, y
 _SHORT_SEQUENCE = 20
-SECOND_BIAS = "rnn.bias_hh_l0"  # stays zero, where it costs almost nothing to describe
+SECOND_BIAS = "rnn.bias_hh"  # each layer's stays zero, where it costs almost nothing to describe
 
 
 @contextmanager
@@ -73,10 +74,11 @@ class Feed:
 def initial_weights(blank: Net, members: int, device: str) -> Weights:
     weights = {}
     for name, values in blank.weights.items():
-        if name not in (SECOND_BIAS, "rnn.h0_l0"):
-            matrix = blank.weights[name.replace("bias", "weight")]
-            fan = blank.directions[0].size if name.startswith("rnn.") else matrix.shape[1]
+        if not name.startswith((SECOND_BIAS, "rnn.h0")):
+            # As in torch, a recurrent layer's weights all scale with its own size.
+            matrix = name.replace("bias", "weight").replace("_ih_", "_hh_")
             uniform = 2 * torch.rand(members, *values.shape) - 1
+            fan = blank.weights[matrix].shape[1]
             weights[name] = (uniform / math.sqrt(fan)).to(device).requires_grad_()
     return weights
 
@@ -84,55 +86,86 @@ def initial_weights(blank: Net, members: int, device: str) -> Weights:
 def remember_for(blank: Net, weights: Weights, lengths: Array) -> None:
     """On long sequences, start the gates so that early steps still reach the read-out."""
     length = float(lengths.mean())
-    if length > _SHORT_SEQUENCE and blank.layers and blank.directions[0].spec.cell != "rnn":
-        size, bias = blank.directions[0].size, weights["rnn.bias_ih_l0"].data
-        keeping = bias[:, size : 2 * size]  # a GRU's update gate, an LSTM's forget gate
-        keeping += (1 + length * torch.rand(keeping.shape)).log().to(bias)
-        if blank.directions[0].spec.cell == "lstm":
-            bias[:, :size] = -keeping
+    for layer in blank.directions:
+        if length > _SHORT_SEQUENCE and layer.spec.cell != "rnn":
+            size, bias = layer.size, weights[layer.name("bias_ih")].data
+            keeping = bias[:, size : 2 * size]  # a GRU's update gate, an LSTM's forget gate
+            keeping += (1 + length * torch.rand(keeping.shape)).log().to(bias)
+            if layer.spec.cell == "lstm":
+                bias[:, :size] = -keeping
 
 
 def _affine(weights: Mapping[str, Tensor], name: str, x: Tensor) -> Tensor:
     return weights[name] @ x + weights[name.replace("weight", "bias")].unsqueeze(-1)
 
 
+def _step(
+    cell: str, recurrent: Tensor, drive: Tensor, hidden: Tensor, memory: Tensor
+) -> tuple[Tensor, Tensor, tuple[Tensor, ...]]:
+    """The new hidden state and memory, and the pre-activations that made them."""
+    if cell == "gru":
+        (gates, new), (more, recalled) = (
+            part.split(2 * hidden.shape[1], 1) for part in (drive, torch.bmm(recurrent, hidden))
+        )
+        gates = gates + more
+        reset, update = gates.sigmoid().chunk(2, 1)
+        new = torch.addcmul(new, reset, recalled)
+        return torch.lerp(new.tanh(), hidden, update), memory, (gates, new)
+    total = torch.baddbmm(drive, recurrent, hidden)
+    if cell == "rnn":
+        return total.tanh(), memory, (total,)
+    write, keep, new, show = total.chunk(4, 1)
+    memory = torch.addcmul(keep.sigmoid() * memory, write.sigmoid(), new.tanh())
+    return show.sigmoid() * memory.tanh(), memory, (total,)
+
+
+def _states(
+    blank: Net,
+    weights: Mapping[str, Tensor],
+    layer: Direction,
+    x: Tensor,
+    kept: list[Tensor] | None,
+) -> list[Tensor]:
+    """From the start on. `x` is (inputs, steps, rows), perhaps after an axis of members."""
+    recurrent, (steps, rows) = weights[layer.name("weight_hh")], x.shape[-2:]
+    driven = _affine(weights, layer.name("weight_ih"), x.flatten(-2))
+    hidden = memory = x.new_zeros(len(recurrent), layer.size, rows)
+    if layer.name("h0") in blank.weights:
+        hidden = hidden + x.new_tensor(blank.weights[layer.name("h0")].tolist())[:, None]
+    states, totals = [hidden], []
+    for drive in driven.view(len(recurrent), -1, steps, rows).unbind(2):
+        hidden, memory, parts = _step(layer.spec.cell, recurrent, drive, hidden, memory)
+        states.append(hidden)
+        totals.append(parts)
+    if kept is not None:
+        kept.extend(torch.stack(part) for part in zip(*totals, strict=True))
+    return states
+
+
 def forward(
     blank: Net, weights: Mapping[str, Tensor], rows: Rows, kept: list[Tensor] | None = None
 ) -> Tensor:
-    """Scores of shape (members, classes, rows). A tanh RNN adds its pre-activations to `kept`."""
+    """Scores of shape (members, classes, rows).
+
+    Recurrent layers add their pre-activations to `kept`, as (steps, members, units, rows).
+    """
     x, lengths, _ = rows
     if not blank.layers:
-        scores = _affine(weights, "fc.2.weight", _affine(weights, "fc.0.weight", x[:, 0].T).tanh())
+        *hidden_layers, last = (f"{name}.weight" for name in blank.architecture.dense_names)
+        values = x[:, 0].T
+        for name in hidden_layers:
+            values = _affine(weights, name, values).tanh()
+        scores = _affine(weights, last, values)
         return torch.cat([0 * scores, scores], 1) if scores.shape[1] == 1 else scores
     if x.ndim == 2:
         x = functional.one_hot(x, blank.inputs).float()
-    cell, recurrent = blank.directions[0].spec.cell, weights["rnn.weight_hh_l0"]
-    members, _, size = recurrent.shape
-    driven = _affine(weights, "rnn.weight_ih_l0", x.permute(2, 1, 0).reshape(x.shape[2], -1))
-    hidden = memory = x.new_zeros(members, size, len(x))
-    if "rnn.h0_l0" in blank.weights:
-        hidden = hidden + x.new_tensor(blank.weights["rnn.h0_l0"].tolist())[:, None]
-    states = [hidden]
-    for drive in driven.view(members, -1, x.shape[1], len(x)).unbind(2):
-        if cell == "rnn":
-            total = torch.baddbmm(drive, recurrent, hidden)
-            hidden = total.tanh()
-            if kept is not None:
-                kept.append(total)
-        elif cell == "gru":
-            (gates, new), (more, recalled) = (
-                part.split(2 * size, 1) for part in (drive, torch.bmm(recurrent, hidden))
-            )
-            reset, update = (gates + more).sigmoid().chunk(2, 1)
-            hidden = torch.lerp(torch.addcmul(new, reset, recalled).tanh(), hidden, update)
-        else:
-            write, keep, new, show = torch.baddbmm(drive, recurrent, hidden).chunk(4, 1)
-            memory = torch.addcmul(keep.sigmoid() * memory, write.sigmoid(), new.tanh())
-            hidden = show.sigmoid() * memory.tanh()
-        states.append(hidden)
+    states = _states(blank, weights, blank.directions[0], x.permute(2, 1, 0), kept)
+    for layer in blank.directions[1:]:
+        states = _states(blank, weights, layer, torch.stack(states[1:], 2), kept)
+    final = states[-1]
     if lengths.min() < x.shape[1]:
-        hidden = torch.stack(states).gather(0, lengths.expand(1, members, size, -1))[0]
-    return _affine(weights, "fc.weight", hidden)
+        final = torch.stack(states).gather(0, lengths.expand(1, *final.shape))[0]
+    return _affine(weights, "fc.weight", final)
 
 
 def cross_entropy(scores: Tensor, y: Tensor) -> Tensor:

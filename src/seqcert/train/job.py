@@ -4,12 +4,13 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from seqcert._core.arrays import Array
-from seqcert._core.errors import InputError
+from seqcert._core.errors import InputError, check_count
 from seqcert._core.labels import spell
 from seqcert.designs.design import Design
 from seqcert.inequalities.budget import Budget
@@ -21,6 +22,7 @@ from seqcert.nets.net import Net
 from seqcert.nets.sequences import Sample, Sequences
 
 _SCALING_ROWS = 20_000
+_MOST_LAYERS = 16
 
 
 def class_names(data: Sequences, declared: Any) -> tuple[str, ...]:
@@ -35,31 +37,67 @@ def class_names(data: Sequences, declared: Any) -> tuple[str, ...]:
     return names
 
 
-def blank_net(data: Sequences, model: Any, hidden: int, classes: Any, symbols: Any) -> Net:
+def layer_sizes(hidden: Any) -> tuple[int, ...]:
+    """From one number of units, or one for each layer."""
+    sizes = tuple(hidden) if isinstance(hidden, list | tuple) or np.ndim(hidden) else (hidden,)
+    if not 1 <= len(sizes) <= _MOST_LAYERS:
+        raise InputError(f"`hidden=` must give the units of 1 to {_MOST_LAYERS} layers.")
+    return tuple(check_count("hidden", size) for size in sizes)
+
+
+def are_words(data: Sequences) -> bool:
+    return data.x.ndim == 2 and data.x.dtype.kind in "iu"
+
+
+_Shapes = dict[str, tuple[int, int]]
+
+
+def _feed_forward(
+    inputs: int, hidden: tuple[int, ...], classes: int
+) -> tuple[Architecture, _Shapes]:
+    spec = Architecture(activations=tuple("tanh" for _ in hidden))
+    widths = pairwise((inputs, *hidden, classes if classes > 2 else 1))
+    layers = zip(spec.dense_names, widths, strict=True)
+    return spec, {f"{name}.weight": (rows, columns) for name, (columns, rows) in layers}
+
+
+def _recurrent(
+    cell: Any, inputs: int, hidden: tuple[int, ...], classes: int
+) -> tuple[Architecture, _Shapes]:
+    shapes = {"fc.weight": (classes, hidden[-1])}
+    for layer, (width, size) in enumerate(pairwise((inputs, *hidden))):
+        shapes[recurrent_name("weight_ih", layer)] = (GATES[cell] * size, width)
+        shapes[recurrent_name("weight_hh", layer)] = (GATES[cell] * size, size)
+    return Architecture(recurrent=(Recurrent(cell=cell),) * len(hidden)), shapes
+
+
+def blank_net(data: Sequences, model: Any, hidden: Any, classes: Any, symbols: Any) -> Net:
     """A net of the right shape whose weights are all zero."""
-    names, x = class_names(data, classes), data.x
+    names, sizes, x = class_names(data, classes), layer_sizes(hidden), data.x
     alphabet = data.symbols if symbols is None else tuple(map(spell, symbols))
     if model == "mlp":
-        spec, outputs = Architecture(activations=("tanh",)), len(names) if len(names) > 2 else 1
-        shapes = {"fc.0": (hidden, x[0].size), "fc.2": (outputs, hidden)}
-        shapes = {f"{name}.weight": shape for name, shape in shapes.items()}
-        alphabet = None
+        inputs, alphabet = x[0].size, alphabet if are_words(data) else None
+        if alphabet is not None:
+            length = x.shape[1] if data.lengths is None else max(1, int(data.lengths[0]))
+            inputs = length * max(1, len(alphabet))
+        spec, shapes = _feed_forward(inputs, sizes, len(names))
     else:
         inputs = x.shape[2] if x.ndim == 3 else 1
         if alphabet is not None:
             inputs = len(alphabet)
-        elif x.ndim == 2 and x.dtype.kind in "iu":
+        elif are_words(data):
             inputs = max(2, int(x.max(initial=0)) + 1)
-        spec, rows = Architecture(recurrent=(Recurrent(cell=model),)), GATES[model] * hidden
-        shapes = {
-            recurrent_name("weight_ih", 0): (rows, inputs),
-            recurrent_name("weight_hh", 0): (rows, hidden),
-            "fc.weight": (len(names), hidden),
-        }
+        spec, shapes = _recurrent(model, inputs, sizes, len(names))
     zero = np.zeros((), np.float32)  # broadcast, so that the size limit is met before allocating
     weights = {name: np.broadcast_to(zero, shape) for name, shape in shapes.items()}
     weights |= {name.replace("weight", "bias"): w[:, 0] for name, w in weights.items()}
     return Net(weights, spec, names, alphabet)
+
+
+class Attempt(NamedTuple):
+    net: Net
+    bound: float  # about what it would get
+    is_final: bool  # it is as good as any is likely to be
 
 
 class Aim(NamedTuple):
@@ -78,6 +116,7 @@ class Job:
     device: str
     effort: float  # scales every number of steps
     restarts: int = 1
+    fixed_size: bool = True  # the caller named the hidden units
     prior_nats: float = math.inf  # the log of the number of values that a learned prior can take
 
     def steps(self, usual: float) -> int:
@@ -106,9 +145,9 @@ def pace_for(lengths: Array) -> float:
     return float(np.clip(12 / max(1.0, lengths.mean()), 0.5, 1))
 
 
-def scaling_for(sample: Sample) -> Scaling | None:
+def scaling_for(blank: Net, sample: Sample) -> Scaling | None:
     """None for symbols, and for numbers that are already of a workable size."""
-    if sample.x.ndim == 2:
+    if sample.x.ndim == 2 or blank.word_length:
         return None
     part = sample.take(slice(None, None, 1 + len(sample) // _SCALING_ROWS))
     x = part.filled(slice(None))

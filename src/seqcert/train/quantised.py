@@ -34,7 +34,7 @@ class _Candidates:
 
     def __init__(self, blank: Net, job: Job) -> None:
         self.blank, self.job, self.members = blank, job, job.restarts
-        self.scaling = scaling_for(job.sample)
+        self.scaling = scaling_for(blank, job.sample)
         self.feed = engine.Feed(job.sample, self.scaling, job.device)
         self.weights = engine.initial_weights(blank, self.members, job.device)
         engine.remember_for(blank, self.weights, job.sample.lengths)
@@ -173,7 +173,7 @@ def _anneal(blank: Net, job: Job, lattice: Lattice, start: dict[str, Array]) -> 
     places = [
         (name, i)
         for name, j in integers.items()
-        if name != engine.SECOND_BIAS
+        if not name.startswith(engine.SECOND_BIAS)
         for i in range(j.size)
     ]
     work = blank.size * max(1, int(sample.lengths.sum()))

@@ -1,4 +1,4 @@
-"""The saturated and stable recipes, for a tanh RNN."""
+"""The saturated and stable recipes, by gradient descent."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -11,7 +11,8 @@ from seqcert.automata.search import GaveUp, find_proof
 from seqcert.inequalities.codes import dfa_nats
 from seqcert.nets.net import Net
 from seqcert.train import engine
-from seqcert.train.job import Job, filled, scaling_for
+from seqcert.train.automaton_recipe import from_automaton
+from seqcert.train.job import Attempt, Job, filled, scaling_for
 from seqcert.train.penalties import project_spectral_norm, saturation_penalty
 
 _TOGETHER = 8  # restarts that train side by side
@@ -25,9 +26,11 @@ STABLE_NORM = 0.8
 class _Population:
     def __init__(self, blank: Net, job: Job, members: int) -> None:
         self.blank, self.job, self.members = blank, job, members
-        self.scaling = scaling_for(job.sample)
+        self.scaling = scaling_for(blank, job.sample)
         self.feed = engine.Feed(job.sample, self.scaling, job.device)
         self.weights = engine.initial_weights(blank, members, job.device)
+        # A sigmoid needs twice the pre-activation of a tanh to come as near to its limits.
+        self.target = 3.0 if blank.directions[0].spec.cell == "rnn" else 6.0
         self._check = self.feed.batch(_CHECK_ROWS)
 
     def fit_loss(self, _: float) -> Tensor:
@@ -37,8 +40,8 @@ class _Population:
     def saturating_loss(self, progress: float) -> Tensor:
         rows, kept = self.feed.batch(_BATCH), list[Tensor]()
         fit = engine.cross_entropy(engine.forward(self.blank, self.weights, rows, kept), rows[2])
-        inside = torch.arange(len(kept), device=fit.device)[:, None] < rows[1]
-        penalty = saturation_penalty(torch.stack(kept), mask=inside[:, None, None])
+        inside = torch.arange(len(kept[0]), device=fit.device)[:, None] < rows[1]
+        penalty = saturation_penalty(torch.cat(kept, 2), self.target, inside[:, None, None])
         return fit.mean() * self.members + 0.1 * min(1, progress / 0.6) * penalty * self.members
 
     def descend(
@@ -69,30 +72,32 @@ class _Population:
         ]
 
 
-def _promise(net: Net, job: Job, best: float) -> tuple[float, bool]:
-    """About the bound that this net would get, and whether it is as good as any is likely to be."""
+def _judged(net: Net, job: Job, best: float) -> Attempt:
     with showing(None):
         error = float(net.errors(job.sample).mean())
         if job.sample.x.ndim == 2 and job.bound(error, 10) < best:
             with suppress(GaveUp):
                 nats = dfa_nats(len(find_proof(net)[0].dfa.next), net.inputs, net.outputs)
-                return job.bound(error, nats), job.bound(error, nats) < job.bound(0, 55)
-    return job.bound(error, _NATS_PER_WEIGHT * net.size), False
+                bound = job.bound(error, nats)
+                return Attempt(net, bound, is_final=bound < job.bound(0, 55))
+    return Attempt(net, job.bound(error, _NATS_PER_WEIGHT * net.size), is_final=False)
 
 
-def _best_of_restarts(blank: Net, job: Job, train: Callable[[_Population], None]) -> Net:
-    best, chosen = 2.0, blank
+def _best_of_restarts(
+    blank: Net, job: Job, train: Callable[[_Population], None], rival: Attempt | None = None
+) -> Net:
+    best = rival or Attempt(blank, 2.0, is_final=False)
     for start in range(0, job.restarts, _TOGETHER):
         population, done = _Population(blank, job, min(_TOGETHER, job.restarts - start)), False
         train(population)
         for net in population.nets():
-            bound, good = _promise(net, job, best)
-            done |= good
-            if bound < best:
-                best, chosen = bound, net
+            attempt = _judged(net, job, best.bound)
+            done |= attempt.is_final
+            if attempt.bound < best.bound:
+                best = attempt
         if done:
             break
-    return chosen
+    return best.net
 
 
 def _last_fifth_to_zero(progress: float) -> float:
@@ -100,7 +105,10 @@ def _last_fifth_to_zero(progress: float) -> float:
 
 
 def saturated(blank: Net, job: Job) -> Net:
-    """Fit, then push every pre-activation away from zero."""
+    """Compile a learned automaton. Failing that, fit and push every pre-activation from zero."""
+    learned = from_automaton(blank, job)
+    if learned is not None and learned.is_final:
+        return learned.net
 
     def train(population: _Population) -> None:
         for step in population.descend(population.fit_loss, 6000, lambda _: 0.005, "Fitting"):
@@ -113,17 +121,17 @@ def saturated(blank: Net, job: Job) -> Net:
             population.descend(loss, 3000, lambda p: 0.01 * _last_fifth_to_zero(p), "Saturating")
         )
 
-    return _best_of_restarts(blank, job, train)
+    return _best_of_restarts(blank, job, train, learned)
 
 
 def stable(blank: Net, job: Job) -> Net:
     """Fit with the recurrent matrix kept a contraction."""
 
     def train(population: _Population) -> None:
-        loss, recurrent = population.fit_loss, population.weights["rnn.weight_hh_l0"]
         for _ in population.descend(
-            loss, 3000, lambda p: 0.005 * _last_fifth_to_zero(p), "Fitting", 0.05
+            population.fit_loss, 3000, lambda p: 0.005 * _last_fifth_to_zero(p), "Fitting", 0.05
         ):
-            project_spectral_norm(recurrent, STABLE_NORM)
+            for layer in blank.directions:
+                project_spectral_norm(population.weights[layer.name("weight_hh")], STABLE_NORM)
 
     return _best_of_restarts(blank, job, train)

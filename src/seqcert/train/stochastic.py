@@ -197,7 +197,7 @@ def train_posterior(
 
 def stochastic(blank: Net, job: Job, seen: Array | None) -> RandomisedNet:
     visible = job.sample if seen is None else job.sample.take(np.flatnonzero(seen))
-    scaling, initial = scaling_for(visible), engine.initial_weights(blank, 1, job.device)
+    scaling, initial = scaling_for(blank, visible), engine.initial_weights(blank, 1, job.device)
     engine.remember_for(blank, initial, visible.lengths)
     start = {name: w[0] for name, w in initial.items()}
     result = train_posterior(

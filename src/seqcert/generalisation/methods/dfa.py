@@ -44,6 +44,7 @@ def _verified_nats(net: Net, proof: Proof) -> dict[str, float]:
 class Automaton(BuiltIn):
     name, rank, evidence_type = "dfa", 30, Found
     needs = "An automaton needs a forward recurrent net that reads symbols."
+    any_size = True  # it pays for the automaton, whatever net computes that
     model_finding = "The automaton proof holds."
 
     def applies(self, model: Predictor) -> bool:

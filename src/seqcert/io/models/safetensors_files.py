@@ -1,6 +1,7 @@
 """Safetensors: other people's weights, and the versioned model files that seqcert writes."""
 
 import json
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,7 @@ _TYPES = {
     "BOOL": "?",
 }
 _SPREAD, _PRIOR, _ROWS = "posterior.spread.", "prior.mean.", "prior.rows"
+_LATER = ("sized_by_data",)
 
 
 class _Randomness(Record):
@@ -42,6 +44,7 @@ class _Header(Record):
     symbols: tuple[str, ...] | None
     lattice: Lattice | None
     randomised: _Randomness | None
+    sized_by_data: bool = False
 
 
 def model_bytes(model: Net | RandomisedNet) -> bytes:
@@ -68,9 +71,12 @@ def model_bytes(model: Net | RandomisedNet) -> bytes:
         symbols=net.symbols,
         lattice=net.lattice,
         randomised=randomness,
+        sized_by_data=net.sized_by_data,
     )
     contiguous = {name: np.ascontiguousarray(values) for name, values in tensors.items()}
-    absent = None if records_split else {"randomised": {"prior_split"}}
+    # Without the later fields that it does not use, the file still opens in earlier releases.
+    absent: dict[str, Any] = {name: True for name in _LATER if not getattr(header, name)}
+    absent |= {} if records_split else {"randomised": {"prior_split"}}
     return save(contiguous, {"seqcert": header.model_dump_json(exclude=absent)})
 
 
@@ -108,7 +114,7 @@ def read_model(source: Source, hints: Hints) -> Net | RandomisedNet:
 
     names = header.architecture, header.classes, header.symbols, header.lattice
     if (randomness := header.randomised) is None:
-        return Net(tensors, *names)
+        return Net(tensors, *names, sized_by_data=header.sized_by_data)
     spread, mean, rows = take(_SPREAD), take(_PRIOR), tensors.pop(_ROWS, None)
     seen = None if rows is None else rows.ravel().astype(bool)
     prior = Prior(mean, randomness.prior_width, seen, randomness.prior_data, randomness.prior_split)
