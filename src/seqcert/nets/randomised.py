@@ -46,6 +46,32 @@ class Prior:
     split: str | None = None
 
 
+def check_posterior(mean: Mapping[str, Array], spread: Mapping[str, Array], prior: Prior) -> None:
+    shapes = {name: values.shape for name, values in mean.items()}
+    for part in (spread, prior.mean):
+        if {name: values.shape for name, values in part.items()} != shapes:
+            raise InputError("The prior and the posterior do not match the net's weights.")
+    widths = [np.array(prior.width.get(name, 0.0)) for name in shapes]
+    if not all(np.isfinite(values).all() for values in prior.mean.values()) or not all(
+        ((values > 0) & np.isfinite(values)).all() for values in (*spread.values(), *widths)
+    ):
+        raise InputError("The prior and the posterior need finite means and positive widths.")
+
+
+@dataclass(frozen=True, eq=False)
+class ModuleState:
+    """All of a randomised torch module but its code, which no file may hold."""
+
+    name: str  # of its class
+    fingerprint: str
+    tensors: Mapping[str, Array]  # parameters and buffers; the means of those that are drawn
+    spread: Mapping[str, Array]
+    prior: Prior
+    classes: tuple[str, ...]
+    flat: bool
+    with_lengths: bool
+
+
 class Randomised(Predictor):
     """A Gaussian posterior over weights, with the prior that it is measured against."""
 
@@ -66,6 +92,10 @@ class Randomised(Predictor):
     @abstractmethod
     def run(self, sample: Sample, seed: int = 0, repeat: int = 0) -> Array:
         """Each row gets its own weights; `repeat` names an independent pass under one seed."""
+
+    def module_state(self) -> ModuleState | None:
+        """What to save, if it is a user's own module."""
+        return None
 
     @property
     def prior_nats(self) -> float:
@@ -102,16 +132,7 @@ class RandomisedNet(Randomised):
     scaling: Scaling | None = None
 
     def __post_init__(self) -> None:
-        shapes = {name: values.shape for name, values in self.mean.weights.items()}
-        for part in (self.spread, self.prior.mean):
-            if {name: values.shape for name, values in part.items()} != shapes:
-                raise InputError("The prior and the posterior do not match the net's weights.")
-        widths = [np.array(self.prior.width.get(name, 0.0)) for name in shapes]
-        if not all(np.isfinite(values).all() for values in self.prior.mean.values()) or not all(
-            ((values > 0) & np.isfinite(values)).all()
-            for values in (*self.spread.values(), *widths)
-        ):
-            raise InputError("The prior and the posterior need finite means and positive widths.")
+        check_posterior(self.mean.weights, self.spread, self.prior)
         if self.scaling and {len(self.scaling.exponents), len(self.scaling.shifts)} != {
             self.mean.inputs
         }:

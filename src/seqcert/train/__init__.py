@@ -3,7 +3,14 @@
 Training is untrusted: whatever it returns is certified afresh by the core.
 """
 
-from seqcert.train.api import Trained, fit, fit_module
+from seqcert.train.api import Trained, fit, fit_module, load_module
 from seqcert.train.penalties import project_spectral_norm, saturation_penalty
 
-__all__ = ["Trained", "fit", "fit_module", "project_spectral_norm", "saturation_penalty"]
+__all__ = [
+    "Trained",
+    "fit",
+    "fit_module",
+    "load_module",
+    "project_spectral_norm",
+    "saturation_penalty",
+]

@@ -17,6 +17,7 @@ from seqcert._core.errors import (
     check_fraction,
     require_extra,
 )
+from seqcert._core.files import PathLike
 from seqcert._core.labels import Spelling
 from seqcert._core.notices import Notice, announced
 from seqcert.certificate.document import Certificate
@@ -245,3 +246,16 @@ def fit_module(
     with engine.reproducibly(job.seed, device):
         trained = modules.train_module(runner, job, seen)
         return _certified(trained, data, job, notices, draws=draws)
+
+
+def load_module(path: PathLike, module: Any) -> Predictor:
+    """Open a result of `fit_module` that `seqcert.save` wrote.
+
+    A file holds no code, so pass a `module` built like the one that was trained. It is copied, and
+    all its parameters and buffers are taken from the file.
+    """
+    require_extra("torch", "torch", "A torch module")
+    from seqcert.io.models.module_files import read_module
+    from seqcert.train import modules
+
+    return modules.restored(read_module(path), module)

@@ -12,15 +12,21 @@ from torch import Tensor
 
 from seqcert._core.arrays import Array, Fingerprint, generator
 from seqcert._core.blocks import tracked
-from seqcert._core.errors import InputError
+from seqcert._core.errors import InputError, listing
 from seqcert._core.notices import Assumption
-from seqcert.nets.randomised import Randomised
+from seqcert.nets.randomised import ModuleState, Randomised, check_posterior
 from seqcert.nets.sequences import Sample, Sequences, check_values, class_indices
 from seqcert.train.engine import Rows
 from seqcert.train.job import Job
 from seqcert.train.stochastic import Posterior, train_posterior
 
 _DRAWN_VALUES = 1 << 21
+
+
+def _private_copy(module: Any) -> Any:
+    if not isinstance(module, torch.nn.Module) or not list(module.parameters()):
+        raise InputError("Pass a torch module that has parameters.")
+    return copy.deepcopy(module).cpu().float().eval()
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +40,12 @@ class Runner:
 
     @classmethod
     def of(cls, module: Any, data: Sequences, classes: tuple[str, ...]) -> "Runner":
-        if not isinstance(module, torch.nn.Module) or not list(module.parameters()):
-            raise InputError("Pass a torch module that has parameters.")
         flat = data.x.ndim == 2 and data.x.dtype.kind == "f"
-        return cls(
-            copy.deepcopy(module).cpu().float().eval(), flat, data.lengths is not None, classes
-        )
+        return cls(_private_copy(module), flat, data.lengths is not None, classes)
+
+    @property
+    def tensors(self) -> dict[str, Tensor]:
+        return dict((*self.module.named_parameters(), *self.module.named_buffers()))
 
     @property
     def trainable(self) -> dict[str, Tensor]:
@@ -108,12 +114,25 @@ class RandomisedModule(Randomised):
         return self._mean
 
     def identity(self) -> str:
-        module = self._runner.module
-        digest = Fingerprint(repr(module))
-        for name, values in (*module.named_parameters(), *module.named_buffers()):
+        digest = Fingerprint(repr(self._runner.module))
+        for name, values in self._runner.tensors.items():
             if name not in self._mean:
                 digest.add(values.detach().double().numpy().ravel())
         return str(digest)
+
+    def module_state(self) -> ModuleState:
+        runner = self._runner
+        fixed = {name: values.detach().numpy() for name, values in runner.tensors.items()}
+        return ModuleState(
+            name=type(runner.module).__name__,
+            fingerprint=self.fingerprint(),
+            tensors={**fixed, **self._mean},
+            spread=self.spread,
+            prior=self.prior,
+            classes=runner.classes,
+            flat=runner.flat,
+            with_lengths=runner.with_lengths,
+        )
 
     def describe(self) -> str:
         size = sum(values.size for values in self._mean.values())
@@ -150,3 +169,26 @@ def train_module(runner: Runner, job: Job, seen: Array | None) -> RandomisedModu
         posterior = train_posterior(runner.forward, runner.trainable, job, seen, None)
     runner.module.cpu()
     return RandomisedModule(runner, posterior)
+
+
+def restored(state: ModuleState, module: Any) -> RandomisedModule:
+    """The saved model, run by the code of `module`."""
+    runner = Runner(_private_copy(module), state.flat, state.with_lengths, state.classes)
+    ours = {name: tuple(values.shape) for name, values in runner.tensors.items()}
+    saved = {name: values.shape for name, values in state.tensors.items()}
+    fix = f"Build it just like the {state.name} that was trained."
+    if differing := sorted({name for name, _ in ours.items() ^ saved.items()}):
+        raise InputError(f"The module differs from the saved one in {listing(differing)}. {fix}")
+    with torch.no_grad():
+        for name, values in runner.tensors.items():
+            values.copy_(torch.tensor(state.tensors[name]))
+    # The draws follow the module's order of parameters, which the file does not keep.
+    mean = {name: state.tensors[name] for name in ours if name in state.spread}
+    check_posterior(mean, state.spread, state.prior)
+    model = RandomisedModule(runner, Posterior(mean, dict(state.spread), state.prior))
+    if model.fingerprint() != state.fingerprint:
+        raise InputError(
+            "The module has other layers or settings than the saved one, going by what torch "
+            f"prints of it, or the file was changed. {fix}"
+        )
+    return model

@@ -1,6 +1,7 @@
 """Safetensors: other people's weights, and the versioned model files that seqcert writes."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from seqcert.nets.net import Net
 from seqcert.nets.randomised import Prior, RandomisedNet
 
 FORMAT_VERSION = 2  # it adds how a prior's rows were chosen; a model without that is version 1
-_TYPES = {
+TYPES = {
     "F64": "<f8",
     "F32": "<f4",
     "F16": "<f2",
@@ -27,6 +28,7 @@ _TYPES = {
     "BOOL": "?",
 }
 _SPREAD, _PRIOR, _ROWS = "posterior.spread.", "prior.mean.", "prior.rows"
+MODULE_KEY = "seqcert.module"  # in the metadata, in place of "seqcert"
 _LATER = ("sized_by_data",)
 
 
@@ -47,6 +49,26 @@ class _Header(Record):
     sized_by_data: bool = False
 
 
+def posterior_tensors(spread: Mapping[str, Array], prior: Prior) -> dict[str, Array]:
+    tensors = {_SPREAD + name: values for name, values in spread.items()}
+    tensors |= {_PRIOR + name: values for name, values in prior.mean.items()}
+    return tensors | ({} if prior.rows is None else {_ROWS: prior.rows})
+
+
+def take_posterior(
+    tensors: dict[str, Array],
+) -> tuple[dict[str, Array], dict[str, Array], Array | None]:
+    """Removes and returns the spread, the prior's mean and the prior's rows."""
+
+    def take(prefix: str) -> dict[str, Array]:
+        return {
+            k.removeprefix(prefix): tensors.pop(k) for k in list(tensors) if k.startswith(prefix)
+        }
+
+    rows = tensors.pop(_ROWS, None)
+    return take(_SPREAD), take(_PRIOR), None if rows is None else rows.ravel().astype(bool)
+
+
 def model_bytes(model: Net | RandomisedNet) -> bytes:
     from safetensors.numpy import save
 
@@ -54,9 +76,7 @@ def model_bytes(model: Net | RandomisedNet) -> bytes:
     tensors, randomness = dict(net.weights), None
     if isinstance(model, RandomisedNet):
         prior = model.prior
-        tensors |= {_SPREAD + name: values for name, values in model.spread.items()}
-        tensors |= {_PRIOR + name: values for name, values in prior.mean.items()}
-        tensors |= {} if prior.rows is None else {_ROWS: prior.rows}
+        tensors |= posterior_tensors(model.spread, prior)
         randomness = _Randomness(
             prior_width=dict(prior.width),
             prior_data=prior.data,
@@ -80,7 +100,7 @@ def model_bytes(model: Net | RandomisedNet) -> bytes:
     return save(contiguous, {"seqcert": header.model_dump_json(exclude=absent)})
 
 
-def _tensors(source: Source) -> tuple[dict[str, Array], str | None]:
+def tensors_in(source: Source) -> tuple[dict[str, Array], dict[str, str]]:
     from safetensors import deserialize
 
     tensors = {}
@@ -89,8 +109,8 @@ def _tensors(source: Source) -> tuple[dict[str, Array], str | None]:
         for name, item in deserialize(data):
             if item["dtype"] == "BF16":  # the upper half of a float32
                 values = (np.frombuffer(item["data"], "<u2").astype("<u4") << 16).view("<f4")
-            elif item["dtype"] in _TYPES:
-                values = np.frombuffer(item["data"], _TYPES[item["dtype"]])
+            elif item["dtype"] in TYPES:
+                values = np.frombuffer(item["data"], TYPES[item["dtype"]])
             else:
                 raise InputError(
                     f"{name} has the type {item['dtype']}. Save the weights as float32."
@@ -98,24 +118,22 @@ def _tensors(source: Source) -> tuple[dict[str, Array], str | None]:
             limits.WEIGHTS.check(values.size, name)
             tensors[name] = values.reshape(item["shape"])
         header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
-        return tensors, (header.get("__metadata__") or {}).get("seqcert")
+        return tensors, header.get("__metadata__") or {}
 
 
 def read_model(source: Source, hints: Hints) -> Net | RandomisedNet:
-    tensors, metadata = _tensors(source)
-    if metadata is None:
+    tensors, metadata = tensors_in(source)
+    if MODULE_KEY in metadata:
+        raise InputError(
+            f"{source.name} is a result of fit_module, and a file holds no code. Open it in Python "
+            "with seqcert.train.load_module(path, YourModule())."
+        )
+    if "seqcert" not in metadata:
         return from_state_dict(tensors, hints, ordered=False)
-    header = parse_record(_Header, metadata, f"the model {source.name}", FORMAT_VERSION)
-
-    def take(prefix: str) -> dict[str, Array]:
-        return {
-            k.removeprefix(prefix): tensors.pop(k) for k in list(tensors) if k.startswith(prefix)
-        }
-
+    header = parse_record(_Header, metadata["seqcert"], f"the model {source.name}", FORMAT_VERSION)
     names = header.architecture, header.classes, header.symbols, header.lattice
     if (randomness := header.randomised) is None:
         return Net(tensors, *names, sized_by_data=header.sized_by_data)
-    spread, mean, rows = take(_SPREAD), take(_PRIOR), tensors.pop(_ROWS, None)
-    seen = None if rows is None else rows.ravel().astype(bool)
+    spread, mean, seen = take_posterior(tensors)
     prior = Prior(mean, randomness.prior_width, seen, randomness.prior_data, randomness.prior_split)
     return RandomisedNet(Net(tensors, *names), spread, prior, randomness.scaling)
