@@ -10,6 +10,7 @@ from seqcert._core.labels import Spelling
 from seqcert._core.notices import Notice, announced
 from seqcert.api.inputs import with_files_read
 from seqcert.api.models import model_for
+from seqcert.api.surrogates import SURROGATES, Unlabelled, through_surrogate
 from seqcert.certificate.document import Certificate
 from seqcert.designs.design import Design
 from seqcert.designs.resolve import Declaration, RowInfo, design_for
@@ -50,6 +51,11 @@ def certify(
     max_risk: float | None = None,
     seed: int = 0,
     jobs: int = 1,
+    unlabelled: Any = None,
+    unlabelled_lengths: Any = None,
+    unlabelled_groups: Any = None,
+    draw_words: int | None = None,
+    twin: Any = None,
 ) -> Certificate:
     """Bound the error of a model from `seqcert.load`, on its training data or on held-out data.
 
@@ -58,13 +64,37 @@ def certify(
     or as a `Method` of your own. Held-out data get the bound of `seqcert.holdout`. `published`
     adds the papers' formulas for comparison. `candidates` counts the architectures (or, on
     held-out data, the models) that were tried. `max_risk` adds how many rows would reach that.
+
+    With `unlabelled` inputs (like `x`, or a path) or `draw_words` uniformly random words, a model
+    of any size is certified through a surrogate (docs/surrogates.md): `method` is then "twin" or
+    "dfa-surrogate", and `model` may be its answers on those inputs. `twin` is your own, as a
+    function fit(x, y) or as two tables of its answers.
     """
     check_choice("data", data, ("training", "holdout"))
     if data == "holdout" and method is not None:
         raise InputError("`method=` is for training data; on held-out data the dependence decides.")
-    chosen = None if method is None else method_from(method)
     request = Request(confidence=confidence, candidates=candidates, max_risk=max_risk)
     rows = Sequences.of(x, y, lengths, spelling)
+    inputs = Unlabelled(unlabelled, unlabelled_lengths, unlabelled_groups)
+    if method in SURROGATES or any(given is not None for given in (unlabelled, draw_words, twin)):
+        if data == "holdout" or published:
+            raise InputError(
+                "`unlabelled=`, `draw_words=` and `twin=` are for a bound through a surrogate. "
+                "That takes `data='training'`, and no `published=True`."
+            )
+        with workers(jobs):
+            return through_surrogate(
+                model,
+                rows,
+                with_files_read(dependence),
+                request,
+                unlabelled=inputs,
+                draw_words=draw_words,
+                method=method,
+                twin=twin,
+                seed=seed,
+            )
+    chosen = None if method is None else method_from(method)
     model = model_for(model, rows, needs_weights=data == "training" or published)
     trial = Trial.of(model, rows, seed)
     declaration = with_files_read(dependence)

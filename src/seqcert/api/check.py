@@ -1,6 +1,7 @@
 """`check`."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -10,18 +11,21 @@ from seqcert._core.notices import Notice, announced
 from seqcert._core.reading import Columns, FileOptions
 from seqcert.api.inputs import held_out_rows, in_time_order, with_files_read
 from seqcert.api.models import ModelFile, certified_model, model_for
+from seqcert.api.surrogates import Unlabelled, answering, default_twin, table_in
 from seqcert.certificate.contents import Contents
 from seqcert.certificate.document import Certificate
-from seqcert.certificate.evidence import HoldoutEvidence, Options
+from seqcert.certificate.evidence import HoldoutEvidence, Options, SurrogateEvidence, Twin
 from seqcert.dependence.spec import DependenceSpec
 from seqcert.designs.resolve import Declaration, declared_again
 from seqcert.generalisation.method import Method, method_from
+from seqcert.generalisation.surrogates.case import Case, Labelled, Model
 from seqcert.metrics.losses import Losses
 from seqcert.nets.predictor import Predictor
 from seqcert.nets.sequences import Sequences
 from seqcert.recheck.check import Review
 from seqcert.recheck.findings import Check
 from seqcert.recheck.scratch import Inputs, metric_of
+from seqcert.recheck.surrogates import Recount
 
 
 def _columns(
@@ -43,12 +47,12 @@ def _columns(
 
 
 def _read(
-    path: PathLike, columns: Columns, model: Predictor | None, labelled: bool
+    path: PathLike, columns: Columns, model: Predictor | None, labelled: bool, of_losses: bool
 ) -> Losses | Sequences:
     from seqcert.io.datasets.sequences import read_dataset
     from seqcert.io.tables.predictions import read_losses
 
-    if model is None:
+    if of_losses:
         return read_losses(path, columns)
     return read_dataset(path, columns, None if labelled else model)
 
@@ -68,7 +72,7 @@ def _declaration(given: Declaration, contents: Contents) -> Declaration:
 
 
 def _require_fitting_inputs(certificate: Certificate, model: Any, x: bool, file: bool) -> None:
-    about_model = "model" in certificate.hashes
+    about_model = bool({"model", "answers"} & set(certificate.hashes))
     # Version 1 recorded no model for saturation, but its flags follow from one and its inputs.
     takes_model = about_model or (certificate.metric == "unsaturated" and (x or file))
     if (model is not None or x) and not takes_model:
@@ -77,6 +81,37 @@ def _require_fitting_inputs(certificate: Certificate, model: Any, x: bool, file:
         )
     if model is None and (x or (file and about_model)):
         raise InputError("This certificate is about a model. Pass it with `model=`.")
+
+
+def _stand_in(certificate: Certificate, contents: Contents, model: Any) -> Any:
+    """The table of the model's answers, if the certificate was made from one."""
+    if model is None or not isinstance(contents.evidence, SurrogateEvidence):
+        return None
+    table, from_table = table_in(model), "model" not in certificate.hashes
+    if (table is not None) != from_table:
+        needed = "a table of the model's answers" if from_table else "the model itself"
+        raise InputError(f"The certificate was made from {needed}. Pass that as `model=`.")
+    return table
+
+
+def _recount(
+    certificate: Certificate,
+    evidence: SurrogateEvidence,
+    model: Model,
+    rows: Sequences,
+    declaration: Declaration,
+    unlabelled: Unlabelled,
+) -> Recount:
+    if not evidence.drawn and unlabelled.given is None:
+        raise InputError(
+            "The certificate rests on unlabelled inputs. Pass them with `unlabelled=`."
+        )
+    inputs = evidence.unlabelled if evidence.drawn else unlabelled.rows(rows)
+    case, fit = Case.of(model, Labelled.of(rows, declaration, evidence.seed), inputs), None
+    if isinstance(evidence.surrogate, Twin) and evidence.surrogate.source == "default":
+        with suppress(InputError):  # its answers are stored
+            fit = default_twin()
+    return Recount(certificate, evidence, case, fit)
 
 
 @announced
@@ -97,6 +132,9 @@ def check(
     dependence: Declaration = None,
     method: Method | None = None,
     threshold: float | None = None,
+    unlabelled: Any = None,
+    unlabelled_lengths: Any = None,
+    unlabelled_groups: Any = None,
     **options: Unpack[FileOptions],
 ) -> Check:
     """Recompute a certificate. Give the inputs of `certify` or `holdout` to start from scratch.
@@ -106,6 +144,7 @@ def check(
     the column `time`. The `dependence` must be given again unless a `DependenceSpec` can say it,
     and a kernel always. A certificate that rests on an outside `method` needs that too: no code is
     taken from a file. A saturation certificate of format 1 does not record its `threshold`.
+    One through a surrogate needs its `unlabelled` inputs too, unless they were drawn.
     The `options` are those of `read_predictions`, for data in another form than the certified.
     """
     if not isinstance(certificate, Certificate):
@@ -124,16 +163,20 @@ def check(
     files = isinstance(model, ModelFile) or data is not None
     if (contents := review.contents) is None or (files and not review.holds):
         return review.result()
+    inputs = Unlabelled(unlabelled, unlabelled_lengths, unlabelled_groups)
+    table = _stand_in(certificate, contents, model)
+    model = None if table is not None else model
     if model is not None:
         model = certified_model(model, certificate, contents.options.model)
     rows: Losses | Sequences | None = None
-    declaration = None
+    declaration = recount = None
     if review.holds and (x is not None or arrays or data is not None):
         declaration, evidence = _declaration(dependence, contents), contents.evidence
         if data is not None:
             spec = _spec(dependence, contents.options)
             columns = _columns(contents.options, spec, time, time_format, options)
-            rows = _read(data, columns, model, metric_of(certificate, contents).needs_labels)
+            labelled = metric_of(certificate, contents).needs_labels
+            rows = _read(data, columns, model, labelled, of_losses=model is None and table is None)
         elif x is not None:
             rows = Sequences.of(x, y, lengths, options.get("spelling"))
         else:
@@ -142,15 +185,20 @@ def check(
                 spelling, ignore = options.get("spelling") or evidence.spelling, evidence.ignore
             rows = held_out_rows(losses, y_true, y_pred, against, spelling, ignore)
             rows, declaration = in_time_order(rows, declaration, time, time_format)
+        if isinstance(evidence, SurrogateEvidence) and isinstance(rows, Sequences):
+            given = answering(model if table is None else table, rows)
+            recount = _recount(certificate, evidence, given, rows, declaration, inputs)
         if model is not None and isinstance(rows, Sequences):
             model = model_for(model, rows, needs_weights="answers" not in certificate.hashes)
     elif review.holds and dependence not in (None, DependenceSpec()):
         notices.append(Notice.unused("The dependence", "it is checked only with the data"))
-    review.add(Inputs(model, rows, declaration, method and method_from(method), threshold))
+    review.add(Inputs(model, rows, declaration, method and method_from(method), threshold), recount)
     for name, value, used in (
         ("lengths", lengths, x is not None),
         ("`time=`", time, arrays or data is not None),
         ("`threshold=`", threshold, model is not None and "model" not in certificate.hashes),
+        ("`unlabelled=`", unlabelled, recount is not None and not recount.evidence.drawn),
+        ("The table of answers", table, recount is not None),
         ("method", method, certificate.outside and rows is not None),
     ):
         if value is not None and not used and review.holds:

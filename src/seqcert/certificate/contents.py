@@ -5,7 +5,13 @@ from dataclasses import dataclass
 from seqcert._core.files import Json
 from seqcert.certificate import version_1
 from seqcert.certificate.claims import Claim
-from seqcert.certificate.evidence import Evidence, HoldoutEvidence, Options, TrainingEvidence
+from seqcert.certificate.evidence import (
+    Evidence,
+    HoldoutEvidence,
+    Options,
+    SurrogateEvidence,
+    TrainingEvidence,
+)
 from seqcert.certificate.stored import Stored
 from seqcert.certificate.version_1 import Statement
 from seqcert.inequalities.rules import Rule, rule_adapter
@@ -36,6 +42,13 @@ def _statement(claim: Claim) -> Statement:
     return Statement.model_validate({"name": claim.name, **_fields(claim)})
 
 
+def _evidence_type(stored: Stored) -> type[Evidence]:
+    if stored.data == "holdout":
+        return HoldoutEvidence
+    by_surrogate = "surrogate" in stored.evidence and stored.format_version > 1
+    return SurrogateEvidence if by_surrogate else TrainingEvidence
+
+
 @dataclass(frozen=True, kw_only=True)
 class Contents:
     main: Claim
@@ -47,13 +60,12 @@ class Contents:
     @classmethod
     def of(cls, stored: Stored) -> "Contents":
         """Raises pydantic's ValidationError if they are malformed."""
-        evidence = HoldoutEvidence if stored.data == "holdout" else TrainingEvidence
         options = Options.model_validate(stored.options)
         return cls(
             main=_claim(stored),
             classes=tuple(_claim(row, row.name) for row in stored.per_class),
             against=None if stored.against is None else _claim(stored.against, stored.against.name),
-            evidence=evidence.model_validate(stored.evidence),
+            evidence=_evidence_type(stored).model_validate(stored.evidence),
             options=version_1.migrated_options(options) if stored.format_version == 1 else options,
         )
 

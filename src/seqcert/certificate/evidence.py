@@ -2,12 +2,14 @@
 
 from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
 from seqcert._core.files import Json, Record
 from seqcert._core.labels import Spelling
 from seqcert._core.reading import Columns, ModelOptions
+from seqcert.automata.dfa import DFA
 from seqcert.dependence.spec import DependenceSpec
+from seqcert.inequalities.codes import dfa_nats
 
 Side = Literal["upper", "lower", "two-sided"]
 Count = Annotated[int, Field(ge=1)]
@@ -50,7 +52,60 @@ class TrainingEvidence(_Evidence):
     method: Json  # what the search found, of the method's `evidence_type`
 
 
-Evidence = HoldoutEvidence | TrainingEvidence
+class Twin(Record):
+    """A twin by its answers, so that they can be counted again without it."""
+
+    kind: Literal["twin"]
+    name: str
+    source: Literal["default", "function", "tables"]
+    library: str | None = None  # that fitted the default one, with its version
+    labelled: str  # its answers, packed (certificate/packing.py)
+    unlabelled: str
+
+
+class LearnedAutomaton(Record):
+    kind: Literal["dfa-surrogate"]
+    dfa: DFA
+    classes: Annotated[int, Field(ge=2)]
+
+    @model_validator(mode="after")
+    def _within_its_code(self) -> "LearnedAutomaton":
+        if max(self.dfa.label) >= self.classes:
+            raise ValueError("a state has a class that the code length does not pay for")
+        return self
+
+    @property
+    def name(self) -> str:
+        return f"an automaton with {len(self.dfa.next):,} state(s)"
+
+    @property
+    def nats(self) -> float:
+        return dfa_nats(len(self.dfa.next), len(self.dfa.next[0]), self.classes)
+
+
+Surrogate = Twin | LearnedAutomaton
+
+
+class SurrogateEvidence(_Evidence):
+    """Of a bound through a second classifier, which is held against the model on other inputs."""
+
+    surrogate: Annotated[Surrogate, Field(discriminator="kind")]
+    share: Annotated[float, Field(gt=0, le=1)]  # of each kind of surrogate
+    seed: Natural
+    errors: Natural  # of the surrogate,
+    scored: Count  # on this many labelled rows
+    disagreements: Natural  # with the model,
+    unlabelled: Count  # on this many inputs,
+    drawn: bool = False  # which were drawn from the declared law
+
+    @model_validator(mode="after")
+    def _possible(self) -> "SurrogateEvidence":
+        if self.errors > self.scored or self.disagreements > self.unlabelled:
+            raise ValueError("more rows are marked than there are")
+        return self
+
+
+Evidence = HoldoutEvidence | TrainingEvidence | SurrogateEvidence
 
 
 class Options(Record):

@@ -7,10 +7,11 @@ from decimal import Decimal
 from pydantic import ValidationError
 
 from seqcert._core.text import at_least, at_most, one_line, paragraph, percent, printable
-from seqcert.certificate.contents import rule_of
+from seqcert.certificate.contents import Contents, rule_of
+from seqcert.certificate.evidence import SurrogateEvidence
 from seqcert.certificate.stored import Stored
 from seqcert.certificate.version_1 import Statement
-from seqcert.inequalities.rules import Chernoff, Uniform
+from seqcert.inequalities.rules import Chernoff, Triangle, Uniform
 
 STANDING = {
     "proved": "Proved: a theorem, given the assumptions listed.",
@@ -24,6 +25,10 @@ PREDICTOR = {
     "prediction, and not the net of mean weights.",
 }
 OUTSIDE = "It rests on outside code, which seqcert has not verified."
+_HOLDOUT_IS_TIGHTER = (
+    "When labels are cheap, a hold-out is tighter: label fresh rows, and certify the model on them "
+    "as held-out data."
+)
 
 
 def limits_of(result: Stored | Statement) -> str:
@@ -55,10 +60,41 @@ def _costs(certificate: Stored) -> Iterator[tuple[str, str]]:
             yield "Cost of the fit", f"{sum(rule.nats.values()):,.1f} nats"
 
 
+def _surrogate_facts(certificate: Stored) -> list[tuple[str, str]]:
+    """Both parts of a bound through a surrogate; nothing for any other."""
+    try:
+        contents = Contents.of(certificate) if "surrogate" in certificate.evidence else None
+    except ValidationError:
+        return []
+    if contents is None:
+        return []
+    found, rule = contents.evidence, contents.main.upper_rule
+    if not isinstance(found, SurrogateEvidence) or not isinstance(rule, Triangle):
+        return []
+    inputs = "drawn words" if found.drawn else "unlabelled inputs"
+    counts = (
+        f"{found.errors:,} of {found.scored:,} labelled rows",
+        f"{found.disagreements:,} of {found.unlabelled:,} {inputs}",
+    )
+    error, disagreement = (
+        f"{percent(part.mean)} ({count}); adds {at_most(summand)} to the bound"
+        for part, count, summand in zip(rule.parts, counts, rule.summands(), strict=True)
+    )
+    return [
+        ("Surrogate", found.surrogate.name),
+        ("Its error", error),
+        ("The model differs from it", disagreement),
+    ]
+
+
+def remarks(certificate: Stored) -> list[str]:
+    return [_HOLDOUT_IS_TIGHTER] * ("surrogate" in certificate.evidence)
+
+
 def facts(certificate: Stored) -> list[tuple[str, str]]:
     context, words = certificate.diagnostics, certificate.wording
     kind = "training" if certificate.data == "training" else "held-out"
-    rows = [
+    rows = _surrogate_facts(certificate) or [
         (words.label, f"{percent(certificate.empirical)} on {certificate.n:,} {kind} {words.unit}")
     ]
     if context.effective_sample_size is not None:
@@ -134,6 +170,7 @@ def _sections(certificate: Stored, worded: Callable[[str], str]) -> Iterator[str
     yield paragraph(claim(certificate))
     yield paragraph(standing(certificate))
     yield "\n".join(paragraph(value, f"  {name:<25} ") for name, value in facts(certificate))
+    yield from map(paragraph, remarks(certificate))
     if certificate.per_class:
         yield "\n".join(
             [f"{by_class(certificate)} (these hold together, as a separate claim):"]

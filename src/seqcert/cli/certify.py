@@ -14,9 +14,18 @@ def command(
     method: Annotated[
         str | None,
         o.option(
-            "One method alone, such as cell, dfa or margin. `inspect` lists those that apply.",
+            "One method alone, such as cell, dfa or margin (`inspect` lists those that apply); "
+            "with unlabelled inputs, twin or dfa-surrogate.",
             metavar="NAME",
         ),
+    ] = None,
+    unlabelled: o.Unlabelled = None,
+    draw_words: Annotated[
+        int | None, o.option("Or declare the words uniform, and draw this many.", metavar="N")
+    ] = None,
+    twin: Annotated[
+        tuple[str, str] | None,
+        o.option("Your twin's answers on DATA and on the unlabelled inputs.", metavar="FILE FILE"),
     ] = None,
     published: Annotated[bool, o.option("Add the papers' values.", "--published")] = False,
     hints: o.ModelFlags,
@@ -32,13 +41,15 @@ def command(
 ) -> None:
     """Bound a network's error from its training data or from held-out data.
 
-    Training data need a dependence flag, such as --iid.
+    Training data need a dependence flag, such as --iid. With --unlabelled, a model of any size
+    is certified through a surrogate, and MODEL may be a table of its answers (y_pred) on those.
     """
     from seqcert import certify
     from seqcert.api.models import ModelFile
     from seqcert.cli import console, inputs
 
-    console.check_request([output], [model, file, declared.kernel], confidence, max_risk)
+    read = [model, file, declared.kernel, unlabelled, *(twin or ())]
+    console.check_request([output], read, confidence, max_risk)
     spec = inputs.spec_of(declared)
     rows = inputs.load_data(file, columns, reading, spec)
     with console.working(work) as jobs:
@@ -54,5 +65,8 @@ def command(
             candidates=candidates,
             seed=seed,
             jobs=jobs,
+            unlabelled=unlabelled,
+            draw_words=draw_words,
+            twin=twin,
         )
     console.show_certificate(certificate, as_json, output, max_risk)

@@ -13,6 +13,7 @@ def command(
     *,
     model: Annotated[Path | None, o.option("Also check the model.", metavar="FILE")] = None,
     data: Annotated[str | None, o.option("Recompute from these data.", metavar="FILE")] = None,
+    unlabelled: o.Unlabelled = None,
     time: o.Time = None,
     time_format: o.TimeFormat = None,
     threshold: Annotated[
@@ -39,6 +40,7 @@ def command(
             Certificate.load(file),
             model and ModelFile(model, inputs.model_options(hints)),
             data=data,
+            unlabelled=unlabelled,
             threshold=threshold,
             time=time,
             time_format=time_format,

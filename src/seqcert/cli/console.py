@@ -97,7 +97,7 @@ def show_certificate(
     if certificate.bound > max_risk:
         note(f"The bound, {at_most(certificate.bound)}, is above --max-risk {percent(max_risk)}.")
     if certificate.contradicted:
-        note("--max-risk is not met: the data contradict the declared dependence.")
+        note("--max-risk is not met: the data contradict a declared assumption.")
     raise typer.Exit(1)
 
 

@@ -39,6 +39,9 @@ ModelFile = Annotated[
 DataFile = Annotated[
     str, argument(".npz, a table, .ts or a word list; - for standard input.", "DATA")
 ]
+Unlabelled = Annotated[
+    str | None, option("Unseen inputs, for a bound through a surrogate.", metavar="FILE")
+]
 Time = Annotated[str | None, column("Order the rows by this column.")]
 TimeFormat = Annotated[str | None, option("Its layout, such as %d/%m/%Y, if that is ambiguous.")]
 

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from seqcert._core.arrays import Array
 from seqcert._core.errors import InputError, NotApplicable
+from seqcert._core.labels import Labels
 from seqcert._core.notices import Assumption, Notice
 from seqcert.certificate.claims import Wording
 from seqcert.certificate.evidence import DependenceRecord
@@ -50,6 +52,12 @@ class Design(ABC, Generic[Declared]):
     # hold given the model, which a split by rows would break.
     apart: ClassVar[str] = (
         "All that it saw came before them in the stream, or is independent of them."
+    )
+    # The same for unlabelled inputs, which must also be like the labelled rows.
+    unlabelled: ClassVar[str] = (
+        "The unlabelled inputs are a later stretch of the same stream, or an independent run of "
+        "it, in time order. None lies before or among the labelled rows. What holds for the "
+        "dependence holds for the rows themselves, inputs included."
     )
     weights_rows_equally: ClassVar[bool] = True
     independent_rows: ClassVar[bool] = False
@@ -105,9 +113,13 @@ class Design(ABC, Generic[Declared]):
         """What it means for the declaration that the rows overlap. Usually nothing."""
         return Contradiction()
 
-    def examine(self, rows: Rows, words: Wording) -> Examined:
+    def examine(
+        self, rows: Rows, words: Wording, elsewhere: Sequence[Contradiction] = ()
+    ) -> Examined:
+        """`elsewhere` is what other rows under the same declaration show."""
         overlap = self.overlap() if self.row_steps > 1 else Contradiction()
         found = overlap if overlap.columns else self.contradiction(rows)
+        found = next((other for other in (found, *elsewhere) if other.columns), found)
         listed, warnings = self.dependence.assumptions, (*self.warnings, *overlap.warnings)
         if not found.columns:
             return Examined(listed, (*warnings, *found.warnings))
@@ -179,6 +191,28 @@ class Design(ABC, Generic[Declared]):
                 f"this dependence needs {ways.get(self.split, 'whole groups of this grouping')}. "
                 "Train again with this dependence."
             )
+
+    def of_unseen(self, seen: Array) -> "Design[Any]":
+        """The design of the rows that a twin has not `seen` (a mask, as from `prior_rows`)."""
+        if self.split == PREFIX and not seen[: int(seen.sum())].all():
+            raise NotApplicable(
+                "On a stream the twin must be fitted on its start, but this one saw rows "
+                "throughout. Fit it on the first rows alone."
+            )
+        return type(self)(self.dependence, int((~seen).sum()))
+
+    def of_unlabelled(self, rows: int, groups: Labels | None) -> "Design[Any]":
+        """The design of further `rows` from the same source."""
+        if groups is not None:
+            raise InputError(
+                "The unlabelled inputs come with groups, but the dependence is not that of groups. "
+                "Declare them, or leave them out."
+            )
+        return type(self)(self.dependence, rows)
+
+    def limiter_after(self, budget: Budget) -> Limiter:
+        """A `limiter` for values that depend on earlier rows of this source, through a model."""
+        raise NotApplicable("This dependence gives no bounds from a surrogate.")
 
     def published_setting(self, confidence: float) -> Setting:
         raise NotApplicable("Truong's (2022) formulas need independent rows or a Markov chain.")

@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from seqcert._core.arrays import Array
-from seqcert._core.errors import NotApplicable
+from seqcert._core.errors import InputError, NotApplicable, listing
+from seqcert._core.labels import Labels, plain
 from seqcert._core.notices import Notice
 from seqcert.certificate.claims import Wording
 from seqcert.certificate.evidence import DependenceRecord
@@ -101,6 +102,10 @@ class _Limiter(Limiter):
 class GroupsDesign(Design[Groups]):
     kind, declaration = "groups", Groups
     apart = "It saw no other row of these groups, and nothing else that depends on them."
+    unlabelled = (
+        "The unlabelled inputs are further whole groups. All groups, labelled or not, are "
+        "independent draws from one distribution."
+    )
     weights_rows_equally = False
     _tuned = True
 
@@ -130,6 +135,8 @@ class GroupsDesign(Design[Groups]):
 
     def limiter(self, budget: Budget) -> Limiter:
         return _Limiter(self.dependence, self._tuned)
+
+    limiter_after = limiter
 
     def contradiction(self, rows: Rows) -> Contradiction:
         groups = self.dependence
@@ -165,12 +172,40 @@ class GroupsDesign(Design[Groups]):
     def with_mixing_time(self, steps: int) -> None:
         return None
 
-    def _layout(self, budget: Budget, seen: Array | None, prior_nats: float) -> Layout:
-        groups = self.dependence
-        if groups.weighting != "equal":
+    def _require_equal_weights(self) -> None:
+        if self.dependence.weighting != "equal":
             raise NotApplicable(
                 "Bounds from training data weight groups equally. Use that weighting."
             )
+
+    def of_unseen(self, seen: Array) -> "GroupsDesign":
+        groups = self.dependence
+        if np.isin(groups.codes[~seen], groups.codes[seen]).any():
+            raise NotApplicable(
+                "The twin has seen part of a group, but must be fitted on whole groups. Split the "
+                "rows by group."
+            )
+        return GroupsDesign(Groups(groups.series.take(~seen)), int((~seen).sum()))
+
+    def of_unlabelled(self, rows: int, groups: Labels | None) -> "GroupsDesign":
+        self._require_equal_weights()  # by size, the two samples would weight groups differently
+        if groups is None:
+            raise InputError(
+                "The unlabelled inputs need their groups too. Give their file the same column of "
+                "groups or, with arrays, pass their ids as unlabelled_groups."
+            )
+        further, known = Groups(groups), set(map(plain, self.dependence.series.names))
+        if shared := [name for name in further.series.names if plain(name) in known]:
+            raise InputError(
+                f"The unlabelled inputs must come from other groups than the labelled rows, but "
+                f"both have {listing(shared)}. Leave those out or, if they are other groups, give "
+                "them other ids."
+            )
+        return GroupsDesign(further, rows)
+
+    def _layout(self, budget: Budget, seen: Array | None, prior_nats: float) -> Layout:
+        self._require_equal_weights()
+        groups = self.dependence
         seen = np.zeros(self.rows, bool) if seen is None else seen
         taken = groups.totals(seen)
         untouched = taken == 0

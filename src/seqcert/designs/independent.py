@@ -45,6 +45,10 @@ def _clusters(series: Series) -> bool:
 class IndependentDesign(Design[Independent]):
     kind, declaration = "independent", Independent
     apart = "All that it saw is independent of them."
+    unlabelled = (
+        "The unlabelled inputs are further independent draws from the same distribution, and not "
+        "labelled rows without their labels."
+    )
     independent_rows = drops_rows = True
     split = SINGLE_ROWS
 
@@ -56,6 +60,8 @@ class IndependentDesign(Design[Independent]):
 
     def limiter(self, budget: Budget) -> Limiter:
         return _Limiter()
+
+    limiter_after = limiter
 
     def contradiction(self, rows: Rows) -> Contradiction:
         finding = "cluster in time, which those of independent rows would not"

@@ -59,6 +59,9 @@ class MixingDesign(Design[Mixing[Any]]):
         fits = budget.take(FIT_SHARE * budget.left, "fitted chain").split(profile.fits)
         return self._profile_at(min(fit.spend() for fit in fits))
 
+    def _needs_coupling(self, profile: Profile) -> bool:
+        return not any(costs.spectral_lags(profile, self.rows)) and not profile.cases()
+
     def _start(
         self, budget: Budget, prefix: int = 0, prior_nats: float = math.inf
     ) -> tuple[Profile, int | None]:
@@ -68,7 +71,7 @@ class MixingDesign(Design[Mixing[Any]]):
         """
         gap_cost = GAP_SHARE * budget.left
         profile = self._paid_profile(budget)
-        if not any(costs.spectral_lags(profile, self.rows)) and not profile.cases():
+        if self._needs_coupling(profile):
             return profile, None
         if profile.stationary and not prefix:
             return profile, 0
@@ -78,6 +81,17 @@ class MixingDesign(Design[Mixing[Any]]):
     def limiter(self, budget: Budget) -> Limiter:
         profile, skipped = self._start(budget)
         return CouplingLimiter(profile) if skipped is None else SpectralLimiter(profile, skipped)
+
+    def limiter_after(self, budget: Budget) -> Limiter:
+        """The earlier rows may end just before these, so the first ones are a gap."""
+        gap_cost = GAP_SHARE * budget.left
+        profile = self._paid_profile(budget)
+        if self._needs_coupling(profile):
+            return CouplingLimiter(profile, follows_rows=True)
+        chance = budget.take(gap_cost, "gap").spend()
+        # One earlier row stands for them all: only the distance from the last one matters.
+        gap = costs.gap_rows(profile, self.rows + 1, 1, math.inf, chance, "the labelled rows")
+        return SpectralLimiter(profile, gap)
 
     def contradiction(self, rows: Rows) -> Contradiction:
         profile = self._paid_profile(Budget.of(0.95))

@@ -69,7 +69,14 @@ def _finite_prior_gap(profile: Profile, rows: int, prior_nats: float, share: flo
     return min(gaps, default=math.inf)
 
 
-def gap_rows(profile: Profile, rows: int, prefix: int, prior_nats: float, share: float) -> int:
+def gap_rows(
+    profile: Profile,
+    rows: int,
+    prefix: int,
+    prior_nats: float,
+    share: float,
+    earlier: str = "the rows that trained the prior",
+) -> int:
     """The rows to skip, after which the start or the prefix matters with chance at most `share`."""
     distance, most = profile.beta if prefix else profile.start_distance, rows - prefix - 1
     if profile.fits:  # a gap that depended on the fit would depend on the data
@@ -85,7 +92,7 @@ def gap_rows(profile: Profile, rows: int, prefix: int, prior_nats: float, share:
             return int(finite)
         if finite < math.inf and fix == _NEEDS_DISTANCE:
             fix = f"A prior of this size needs {finite:,} rows after them. {fix}"
-    what = "the rows that trained the prior" if prefix else "its start"
+    what = earlier if prefix else "its start"
     raise NotApplicable(f"The stream cannot be shown to forget {what}. {fix}")
 
 

@@ -58,9 +58,10 @@ class SpectralLimiter(Limiter):
 class CouplingLimiter(Limiter):
     """Only beta is known: each row is coupled to an independent copy, at a cost in probability."""
 
-    def __init__(self, profile: Profile) -> None:
+    def __init__(self, profile: Profile, follows_rows: bool = False) -> None:
+        """`follows_rows` if the values depend on rows just before the first."""
         super().__init__()
-        self.profile = profile
+        self.profile, self.skips = profile, follows_rows or not profile.stationary
 
     def method(self, values: Stream) -> str:
         return "coupling"
@@ -80,7 +81,7 @@ class CouplingLimiter(Limiter):
         # From another start the first rows are not coupled. All lags drop the same ones, so that
         # they bound one mean and choosing among them stays free.
         skipped = 0
-        if not self.profile.stationary and costs:
+        if self.skips and costs:
             skipped = rows // 10 if self.profile.fits else max(costs)
             costs = {lag: cost for lag, cost in costs.items() if lag <= skipped}
         mean = Stream(values.losses[skipped:]).mean

@@ -101,6 +101,8 @@ class UndeclaredDesign(Design[Undeclared]):
     def limiter(self, budget: Budget) -> Limiter:
         return _Limiter()
 
+    limiter_after = limiter
+
     def contradiction(self, rows: Rows) -> Contradiction:
         return Contradiction()
 

@@ -36,7 +36,8 @@ def _default_methods(model: Predictor) -> list[Method]:
     if not methods:
         raise NotApplicable(
             "The weights of this model cannot be read, so no built-in bound from training data "
-            "applies. Use held-out data (`data='holdout'`)."
+            "applies. Use held-out data (`data='holdout'`), or add unlabelled inputs "
+            "(`unlabelled=`) to certify it through a surrogate."
         )
     return methods
 
@@ -91,7 +92,8 @@ def _vacuous(rule: Chernoff | Uniform, training: Training) -> list[Notice]:
         )
     message = (
         f"The bound is no better than guessing: {cause}. Use held-out data (`data='holdout'`), "
-        "a smaller net or more rows, or train for the bound with `seqcert train`."
+        "a smaller net or more rows, or train for the bound with `seqcert train`. With "
+        "unlabelled inputs (`unlabelled=`), a surrogate can certify this model as it is."
     )
     return [Notice(code="vacuous", message=message)]
 

@@ -18,6 +18,7 @@ from seqcert.inequalities.tails import (
     binomial_upper,
     invert_contraction,
     invert_rate,
+    product_level,
     upper_root,
 )
 
@@ -25,6 +26,7 @@ Share = Annotated[float, Field(gt=0, lt=1)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(ge=1)]
+_LEVELS = 64  # of a joint limit
 
 
 class _Tail(Record):
@@ -193,6 +195,7 @@ class Uniform(_Tail):
 
 
 MeanRule = Binomial | Chernoff | Dobrushin | Betting | Estimate  # of held-out values
+_Mean = Annotated[MeanRule, Field(discriminator="rule")]
 Tail = Annotated[MeanRule | Uniform, Field(discriminator="rule")]
 
 
@@ -321,7 +324,72 @@ class Sum(Record):
         return min(total, math.fsum(self.weights))  # no part is above 1
 
 
-Rule = Annotated[_Single | Sum, Field(discriminator="rule")]
+class _Triangle(Record):
+    """A limit on a surrogate's error, plus one on how often the model differs from it."""
+
+    @property
+    def mean(self) -> float:
+        return min(1.0, sum(part.mean for part in self._parts()))
+
+    @property
+    def spent(self) -> float:
+        return sum(part.spent for part in self._parts())
+
+    @property
+    def proved(self) -> bool:
+        return all(part.proved for part in self._parts())
+
+    def _parts(self) -> tuple[MeanRule, MeanRule]:
+        raise NotImplementedError
+
+    def summands(self) -> tuple[float, float]:
+        """What each part adds to the bound."""
+        raise NotImplementedError
+
+    def value(self) -> float:
+        return min(1.0, sum(self.summands()) * (1 + 1e-15))
+
+
+class Halves(_Triangle):
+    """Each part at its own failure probability, which holds under any dependence between them."""
+
+    rule: Literal["halves"] = "halves"
+    parts: tuple[_Mean, _Mean]
+
+    def _parts(self) -> tuple[MeanRule, MeanRule]:
+        return self.parts
+
+    def summands(self) -> tuple[float, float]:
+        error, disagreement = self.parts
+        return error.value(), disagreement.value()
+
+
+class Joint(_Triangle):
+    """For independent rows, where both parts are rarely unlucky together.
+
+    Their failure probabilities are pooled. The bound is the largest sum over a grid of pairs of
+    levels whose product is about `product_level` of that pool.
+    """
+
+    rule: Literal["joint"] = "joint"
+    parts: tuple[Annotated[Binomial | Chernoff, Field(discriminator="rule")], Binomial]
+
+    def _parts(self) -> tuple[MeanRule, MeanRule]:
+        return self.parts
+
+    def summands(self) -> tuple[float, float]:
+        product, (error, disagreement) = product_level(self.spent), self.parts
+
+        def at(part: Binomial | Chernoff, steps: int) -> float:
+            level = product ** (steps / _LEVELS) * (1 - 1e-15)
+            return part.model_copy(update={"failure_probability": level}).value()
+
+        pairs = ((at(error, _LEVELS - i), at(disagreement, i + 1)) for i in range(_LEVELS))
+        return max(pairs, key=sum)
+
+
+Triangle = Halves | Joint
+Rule = Annotated[_Single | Sum | Triangle, Field(discriminator="rule")]
 
 
 @cache

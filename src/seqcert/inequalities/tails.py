@@ -115,6 +115,12 @@ def binomial_upper(errors: int, trials: int, failure_probability: float) -> floa
     return beta_quantile(errors + 1, trials - errors, failure_probability)
 
 
+def product_level(failure_probability: float) -> float:
+    """Rounded down. Two independent p-values have a lower product with at most that chance."""
+    root = upper_root(lambda c: c * (1 - math.log(c)) <= failure_probability, 0.0)
+    return root * (1 - SAFETY)
+
+
 def coupling_slack(rows: int, beta: float, failure_probability: float) -> float:
     """The share of rows that may differ from their independent copies (eps of Lemma C)."""
     return min(1.0, math.floor(rows * beta / failure_probability * (1 + SAFETY)) / rows)

@@ -8,7 +8,7 @@ from typing import Any
 from seqcert._core.text import at_least, at_most, percent
 from seqcert.certificate.claims import Claim
 from seqcert.certificate.contents import Contents
-from seqcert.certificate.evidence import HoldoutEvidence
+from seqcert.certificate.evidence import HoldoutEvidence, LearnedAutomaton, SurrogateEvidence
 from seqcert.certificate.stored import Stored
 from seqcert.designs.design import Design
 from seqcert.designs.resolve import designs
@@ -18,10 +18,13 @@ from seqcert.inequalities.rules import (
     Chernoff,
     Dobrushin,
     Estimate,
+    Joint,
+    MeanRule,
     Ratio,
     Rule,
     Sum,
     Tail,
+    Triangle,
     tails_of,
 )
 
@@ -84,6 +87,41 @@ class _Laws:
             yield f"the lower limit, {at_least(lower)}, is above the observed {percent(observed)}"
 
 
+def _part_breaches(
+    part: MeanRule, marked: int, rows: int, design: type[Design[Any]]
+) -> Iterator[str]:
+    if (least := _rows_used(part)[0]) > rows:
+        yield f"a part counts {least:,.0f} units, but there are {rows:,} rows"
+    # Otherwise a gap drops rows, or groups weight them.
+    exact = design.independent_rows or isinstance(part, Binomial)
+    if exact and abs(part.mean - marked / rows) > _ROUNDING:
+        yield f"a part is for {percent(part.mean)}, but {marked:,} of {rows:,} rows were counted"
+
+
+def _surrogate_breaches(
+    certificate: Stored, contents: Contents, found: SurrogateEvidence
+) -> Iterator[str]:
+    rule, design = contents.main.upper_rule, designs()[found.dependence.kind]
+    if not isinstance(rule, Triangle) or len(contents.claims) > 1 or contents.main.lower_rule:
+        yield "the terms are not those of a surrogate"
+        return
+    error, disagreement = rule.parts
+    if isinstance(rule, Joint) != design.independent_rows:
+        yield "the parts are joined for independent rows, and only for those"
+    if found.scored > certificate.n or certificate.method != found.surrogate.kind:
+        yield "the surrogate is not that of this method and these rows"
+    if rule.spent > (1 - certificate.confidence) * found.share / found.candidates * (1 + _ROUNDING):
+        yield "the parts spend more than their method's share"
+    yield from _part_breaches(error, found.errors, found.scored, design)
+    yield from _part_breaches(disagreement, found.disagreements, found.unlabelled, design)
+    if isinstance(found.surrogate, LearnedAutomaton):
+        paid = error.nats.get("automaton", 0) if isinstance(error, Chernoff) else 0
+        if paid < found.surrogate.nats * (1 - _ROUNDING):
+            yield "the terms do not pay for the automaton"
+    if abs(certificate.empirical - rule.mean) > _ROUNDING or certificate.bound < rule.mean:
+        yield f"the two parts were observed at {percent(rule.mean)} together"
+
+
 def breaches(certificate: Stored, contents: Contents) -> Iterator[str]:
     """Each way in which the terms disagree with the sample size or the observed error."""
     classes, against = contents.classes, contents.against
@@ -94,6 +132,11 @@ def breaches(certificate: Stored, contents: Contents) -> Iterator[str]:
     if not contents.main.rules:
         yield "there are no terms"
     evidence = contents.evidence
+    if isinstance(evidence, SurrogateEvidence):
+        yield from _surrogate_breaches(certificate, contents, evidence)
+        return
+    if any(isinstance(rule, Triangle) for claim in contents.claims for rule in claim.rules):
+        yield "the terms are those of a surrogate, but none is recorded"
     span = certificate.n + (evidence.uncounted if isinstance(evidence, HoldoutEvidence) else 0)
     laws = _Laws(certificate, designs()[evidence.dependence.kind], span)
     for claim in contents.claims:

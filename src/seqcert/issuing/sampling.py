@@ -12,7 +12,8 @@ from seqcert.nets.sequences import Sample
 _DUPLICATE_SHARE = 0.05
 
 
-def _duplicate_share(sample: Sample) -> float:
+def row_keys(sample: Sample) -> Array:
+    """A hash of each row's inputs, whatever its padding."""
     shape = sample.x.shape[1:]
     mixers = np.random.default_rng(0).integers(2**63, size=shape, dtype=np.uint64) * 2 + 1
     keys: list[Array] = []
@@ -22,7 +23,7 @@ def _duplicate_share(sample: Sample) -> float:
         keys.append(
             mixed.reshape(len(bits), -1).sum(axis=1) + sample.lengths[rows].astype(np.uint64)
         )
-    return 1 - len(np.unique(np.concatenate(keys))) / len(sample)
+    return np.concatenate(keys)
 
 
 def _class_doubts(labels: Array) -> list[Notice]:
@@ -47,7 +48,7 @@ def _class_doubts(labels: Array) -> list[Notice]:
 def sampling_doubts(sample: Sample) -> Sequence[Notice]:
     """Signs that a set of sequences was not drawn independently."""
     notices = [] if sample.y is None else _class_doubts(sample.y)
-    if (share := _duplicate_share(sample)) > _DUPLICATE_SHARE:
+    if (share := 1 - len(np.unique(row_keys(sample))) / len(sample)) > _DUPLICATE_SHARE:
         message = (
             f"{share:.0%} of the rows duplicate another. That is fine if independent draws repeat "
             "so often, but copied or augmented rows would void the bound."

@@ -18,6 +18,7 @@ from seqcert.nets.predictor import Predictor
 from seqcert.recheck.findings import Check, Finding
 from seqcert.recheck.reproduction import Reproduction
 from seqcert.recheck.scratch import Inputs, metric_of, reissued
+from seqcert.recheck.surrogates import Recount
 from seqcert.recheck.terms import from_terms
 
 _MALFORMED = (LookupError, TypeError, ValidationError, ArithmeticError, ValueError)
@@ -44,6 +45,7 @@ class Review:
         unedited = certificate.digest == certificate.content_digest()
         self._findings = [Finding.that("Nothing was edited after issue.", unedited)]
         self._reproduction: Reproduction | None = None
+        self._notices: list[Notice] = []
         with self._failures():
             contents = Contents.of(certificate)
             if unknown := _unknown(certificate, contents):
@@ -82,7 +84,8 @@ class Review:
             )
             yield Finding.that(method.model_finding, held)
 
-    def add(self, inputs: Inputs) -> None:
+    def add(self, inputs: Inputs, recount: Recount | None = None) -> None:
+        """`recount` is what a bound through a surrogate is checked with."""
         certificate, contents, model = self.certificate, self.contents, inputs.model
         if contents is None:
             return
@@ -90,20 +93,25 @@ class Review:
             if model is not None and "model" in certificate.hashes:
                 held = certificate.hashes["model"] == model.fingerprint()
                 self._findings.append(Finding.that("The model is the certified one.", held))
+            if recount is not None and (mismatch := recount.mismatch()) is not None:
+                self._findings.append(mismatch)
             if inputs.data is not None and self.holds:
-                fresh = reissued(certificate, contents, inputs)
+                fresh = recount.reissued() if recount else reissued(certificate, contents, inputs)
                 self._reproduction = Reproduction(certificate, contents, fresh, Contents.of(fresh))
             if model is not None:
                 self._findings += self._evidence_holds(contents, model)
             if self._reproduction is not None:
                 self._findings += self._reproduction.findings()
+            if self._reproduction is not None and recount is not None:
+                self._findings += recount.findings(self._reproduction.fresh)
+                self._notices += recount.notices
 
     def result(self, *notices: Notice) -> Check:
         certificate, findings, again = self.certificate, self._findings, self._reproduction
         contradicted = certificate.standing == "contradicted"
         if again is not None and self.holds:
             contradicted |= again.fresh.contradicted
-            notices = (*again.rewordings(), *again.unlisted_warnings(), *notices)
+            notices = (*again.rewordings(), *again.unlisted_warnings(), *self._notices, *notices)
         warned = ", ".join(dict.fromkeys(notice.code for notice in certificate.warnings)) or "none"
         outside = f" {text.OUTSIDE}" if certificate.outside else ""
         return Check(

@@ -30,6 +30,7 @@ _FROM_VALUES = frozenset(
         *("constant_losses", "drift", "few_episodes", "small_class", "too_short", "vacuous"),
         *("class_balanced", "class_blocks", "duplicates", "short_groups", "unequal_groups"),
         *("estimated_dependence", "similar_labels", "unmatched_labels", "rows_ignored"),
+        *("unlabelled_seen", "unlabelled_unlike", "lengths_assumed", "twin_repeats_model"),
     }
 )
 _FROM_FILES = frozenset({"duplicate_times", "row_order", "time_gaps", "unseen_states"})

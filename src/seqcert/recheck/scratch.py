@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from seqcert._core.errors import InputError, NotApplicable
 from seqcert.certificate.contents import Contents
 from seqcert.certificate.document import Certificate
-from seqcert.certificate.evidence import HoldoutEvidence, TrainingEvidence
+from seqcert.certificate.evidence import HoldoutEvidence, SurrogateEvidence, TrainingEvidence
 from seqcert.designs.resolve import Declaration, RowInfo, design_for
 from seqcert.evaluation.holdout import Holdout
 from seqcert.generalisation.method import Method, built_in, is_outside
@@ -19,6 +19,8 @@ from seqcert.metrics.metric import Metric, metrics
 from seqcert.metrics.saturation import Unsaturated
 from seqcert.nets.predictor import Predictor
 from seqcert.nets.sequences import Sequences
+
+_NOT_LOSSES = "It is about a model's training data, but losses were given."
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +56,7 @@ def _training(
     certificate: Certificate, evidence: TrainingEvidence, inputs: Inputs, request: Request
 ) -> Certificate:
     if inputs.model is None or not isinstance(inputs.data, Sequences):
-        raise NotApplicable("It is about a model's training data, but losses were given.")
+        raise NotApplicable(_NOT_LOSSES)
     method = _method(certificate, inputs.method)
     trial = Trial.of(inputs.model, inputs.data, evidence.seed)
     design = design_for(inputs.declaration, RowInfo.of(inputs.data))
@@ -89,6 +91,8 @@ def _holdout(
 def reissued(certificate: Certificate, contents: Contents, inputs: Inputs) -> Certificate:
     evidence = contents.evidence
     request = Request(confidence=certificate.confidence, candidates=evidence.candidates)
+    if isinstance(evidence, SurrogateEvidence):  # with its rows, it gets a `Recount` instead
+        raise NotApplicable(_NOT_LOSSES)
     if isinstance(evidence, TrainingEvidence):
         return _training(certificate, evidence, inputs, request)
     request = replace(request, side=evidence.side, per_class=bool(contents.classes))

@@ -4,8 +4,10 @@ from collections.abc import Iterable, Iterator
 
 from seqcert.certificate.claims import Claim
 from seqcert.certificate.contents import Contents
+from seqcert.certificate.evidence import SurrogateEvidence
 from seqcert.certificate.stored import Stored
 from seqcert.generalisation.method import built_in
+from seqcert.generalisation.surrogates.doubts import UNLIKE
 from seqcert.inequalities.rules import Chernoff
 from seqcert.issuing.laws import breaches, overspending
 from seqcert.recheck.findings import Finding, same
@@ -42,9 +44,8 @@ def from_terms(certificate: Stored, contents: Contents) -> Iterator[Finding]:
         (certificate.basis == "proved") == (proved and "estimated_dependence" not in warned)
         and (certificate.predictor == "randomised" or not sampled),
     )
-    if certificate.data == "training" and (
-        certificate.outside or certificate.method not in built_in()
-    ):
+    ours = certificate.method in built_in() or isinstance(contents.evidence, SurrogateEvidence)
+    if certificate.data == "training" and (certificate.outside or not ours):
         yield Finding.that("It says that its method is from outside seqcert.", certificate.outside)
     if certificate.format_version == 1:  # which is checked more leniently
         held = contents.evidence.contradicted_by is None and not certificate.outside
@@ -52,6 +53,6 @@ def from_terms(certificate: Stored, contents: Contents) -> Iterator[Finding]:
     marks = {
         certificate.standing == "contradicted",
         certificate.contradicted,
-        "dependence_contradicted" in warned,
+        bool({"dependence_contradicted", UNLIKE} & warned),
     }
     yield Finding.that("The assumptions' status agrees with the warnings.", len(marks) == 1)

@@ -11,11 +11,11 @@ from seqcert._core.text import percent, printable
 from seqcert.certificate import text
 from seqcert.certificate.contents import Contents
 from seqcert.certificate.document import Certificate
-from seqcert.certificate.evidence import TrainingEvidence
+from seqcert.certificate.evidence import LearnedAutomaton, SurrogateEvidence, TrainingEvidence
 from seqcert.generalisation.comparison import split_terms
 from seqcert.generalisation.method import typed
 from seqcert.generalisation.methods.dfa import Automaton
-from seqcert.inequalities.rules import Chernoff, Rule, Uniform
+from seqcert.inequalities.rules import Chernoff, Rule, Triangle, Uniform
 from seqcert.recheck.check import Review
 from seqcert.report import plots
 from seqcert.report.drawing import plot_automaton
@@ -38,6 +38,8 @@ def _figures(certificate: Certificate, contents: Contents) -> Iterator[tuple[str
         with reading("the certificate's proof", "Issue it again."):
             dfa = typed(method, evidence.method).proof.dfa
         drawings["The automaton that the net equals"] = partial(plot_automaton, dfa)
+    if isinstance(evidence, SurrogateEvidence) and isinstance(evidence.surrogate, LearnedAutomaton):
+        drawings["The surrogate automaton"] = partial(plot_automaton, evidence.surrogate.dfa)
     for name, draw in drawings.items():
         with suppress(NotApplicable):
             size = (5, 4.6) if "automaton" in name else (5, 3.1)
@@ -49,6 +51,9 @@ def _parts(certificate: Certificate, rule: Rule | None) -> dict[str, float]:
         return {}
     if certificate.data == "training" and isinstance(rule, Chernoff | Uniform):
         return split_terms(rule, certificate.empirical)
+    if isinstance(rule, Triangle):
+        names = "the surrogate's error", "disagreement with the model"
+        return dict(zip(names, rule.summands(), strict=True))
     observed, naive = certificate.empirical, certificate.diagnostics.independent_rows_bound
     naive = certificate.bound if naive is None else min(naive, certificate.bound)
     if naive < observed:  # groups that count equally can have a lower mean than their rows
@@ -64,6 +69,8 @@ def _flat(terms: Mapping[str, object]) -> Iterator[tuple[str, str]]:
     for key, value in terms.items():
         if isinstance(value, dict):
             yield from ((f"{key}: {name}", shown) for name, shown in _flat(value))
+        elif isinstance(value, list) and terms.get("rule") in ("halves", "joint"):
+            yield from _flat(dict(zip(("error", "disagreement"), value, strict=True)))
         elif isinstance(value, list):
             yield key, f"{len(value):,} values, in the certificate file"
         else:

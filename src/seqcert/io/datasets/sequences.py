@@ -261,6 +261,23 @@ def read_dataset(path: Any, columns: Columns, unlabelled_for: Predictor | None =
     return data.unlabelled().warned(*unused)
 
 
+def read_unlabelled(path: Any, like: Sequences) -> Sequences:
+    """Inputs that are laid out as the labelled rows `like`. Any label column is dropped."""
+    columns = replace(like.columns or Columns(), state=None, ignore=())
+    values = like.x[0].size // (columns.window or 1)
+    try:
+        data = _read(path, columns, values.__eq__)
+    except InputError:
+        if columns.label is None:
+            raise
+        data = _read(path, replace(columns, label=None), values.__eq__)
+    notices = (
+        notice.model_copy(update={"message": f"In the unlabelled inputs: {notice.message}"})
+        for notice in data.warnings
+    )
+    return replace(data, y=None, warnings=tuple(notices))
+
+
 @announced
 def read_sequences(
     path: Any,
