@@ -28,6 +28,7 @@ from seqcert.issuing import forecasts
 from seqcert.issuing.issue import issue
 from seqcert.issuing.request import Request
 from seqcert.metrics.error import Error
+from seqcert.nets.net import is_sized_by_data
 from seqcert.nets.predictor import Predictor
 
 
@@ -36,7 +37,8 @@ def _default_methods(model: Predictor) -> list[Method]:
     if not methods:
         raise NotApplicable(
             "The weights of this model cannot be read, so no built-in bound from training data "
-            "applies. Use held-out data (`data='holdout'`)."
+            "applies. Use held-out data (`data='holdout'`), or add unlabelled inputs "
+            "(`unlabelled=`) to certify it through a surrogate."
         )
     return methods
 
@@ -91,17 +93,21 @@ def _vacuous(rule: Chernoff | Uniform, training: Training) -> list[Notice]:
         )
     message = (
         f"The bound is no better than guessing: {cause}. Use held-out data (`data='holdout'`), "
-        "a smaller net or more rows, or train for the bound with `seqcert train`."
+        "a smaller net or more rows, or train for the bound with `seqcert train`. With "
+        "unlabelled inputs (`unlabelled=`), a surrogate can certify this model as it is."
     )
     return [Notice(code="vacuous", message=message)]
 
 
-def _conditions(method: Method, outcome: Outcome, candidates: int) -> dict[str, str]:
+def _conditions(
+    method: Method, outcome: Outcome, candidates: int, model: Predictor
+) -> dict[str, str]:
     tried = "were" if candidates == 1 else f"are among {candidates} choices that were"
     # A restart of a learned prior is picked with the help of the rows that certify it.
     free = not (is_outside(method) or "prior" in outcome.assumptions)
+    shape = "The" if is_sized_by_data(model) else "The architecture, the"
     ours = {
-        "fixed_in_advance": "The architecture, the classes, the input encoding and the number of "
+        "fixed_in_advance": f"{shape} classes, the input encoding and the number of "
         f"rows {tried} fixed before seeing the data."
         + (" Weights and restarts are free." if free else "")
     }
@@ -140,7 +146,7 @@ def training_certificate(
         examined=examined,
         subject=subject,
         method=best.name,
-        conditions=_conditions(best, outcome, request.candidates),
+        conditions=_conditions(best, outcome, request.candidates, training.trial.model),
         confidence=request.confidence,
         budget=budget,
         main=Claim.of(len(errors), errors.mean, rule),
