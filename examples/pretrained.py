@@ -31,8 +31,12 @@ def review(rng):
 
 
 options, rng = arguments(__doc__), np.random.default_rng(0)
-texts, labels = map(list, zip(*(review(rng) for _ in range(200 if options.quick else 1000)), strict=True))
-classify = pipeline(model="distilbert/distilbert-base-uncased-finetuned-sst-2-english", batch_size=64)
+texts, labels = map(
+    list, zip(*(review(rng) for _ in range(200 if options.quick else 1000)), strict=True)
+)
+classify = pipeline(
+    model="distilbert/distilbert-base-uncased-finetuned-sst-2-english", batch_size=64
+)
 request = {"data": "holdout", "dependence": sc.Independent()}
 
 # The whole pipeline, on texts ...
@@ -43,4 +47,5 @@ print(certificate)
 tokens = classify.tokenizer(texts, padding=True, return_tensors="pt")
 again = sc.certify(classify.model, tokens, labels, classes=["NEGATIVE", "POSITIVE"], **request)
 own = np.mean([answer["label"] != y for answer, y in zip(classify(texts), labels, strict=True)])
-print(f"\nError: {certificate.empirical:.1%} by texts, {again.empirical:.1%} by tokens, {own:.1%} its own")
+print(f"\nIts own error is {own:.1%}.")
+print(f"seqcert counted {certificate.empirical:.1%} on texts and {again.empirical:.1%} on tokens.")

@@ -84,13 +84,22 @@ def test_one_differing_row_is_named():
         from_weights(model, x, model(x).argmax(1))
 
 
-def test_rounding_that_grows_along_a_sequence_is_no_disagreement():
-    torch.manual_seed(0)
-    model, x = Model(last, rnn=nn.RNN(3, 8, batch_first=True)), torch.randn(300, 150, 3)
-    model.parts.rnn.weight_hh_l0.data *= 8.5
-    copy = sc.load(model)
-    assert np.abs(copy.scores(x) - model(x).detach().numpy()).max() > 1e-3
-    assert from_weights(copy, x, copy.predict(x)).empirical == 0
+def test_large_rounding_is_no_disagreement_until_it_decides_many_classes():
+    class Exact(nn.Linear):
+        def forward(self, x):
+            return (x.double() @ self.weight.double().T).float()
+
+    model, y = Exact(2, 1, bias=False), np.arange(300) % 2
+    model.weight.data = torch.tensor([[1 / 3, -1 / 3]])
+    large = np.random.default_rng(0).integers(4e6, 8e6, 300)
+    x = np.column_stack([large + 6 * y - 3, large]).astype("f4")
+    assert np.abs(sc.load(model).scores(x) - model(torch.tensor(x)).detach().numpy()).max() > 0.01
+    assert from_weights(model, x, y).empirical == 0
+    model.weight.data = torch.tensor([[1 / 3, -1 / 7]])
+    x = np.column_stack([3 * (large // 4), 7 * (large // 4)]).astype("f4")
+    model.weight.data[0, 0] = np.nextafter(np.float32(1 / 3), np.float32(1))
+    with pytest.raises(sc.InputError, match="differs"):
+        from_weights(model, x, y)
 
 
 @pytest.mark.parametrize("run", [last, lambda p, x: last(p, x).relu()], ids=["plain", "relu"])

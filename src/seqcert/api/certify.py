@@ -9,7 +9,7 @@ from seqcert._core.errors import InputError, NotApplicable, check_choice, failur
 from seqcert._core.labels import Spelling
 from seqcert._core.notices import Notice, announced
 from seqcert.api.inputs import with_files_read
-from seqcert.api.models import model_for
+from seqcert.api.models import model_for, named, rows_of
 from seqcert.api.surrogates import SURROGATES, Unlabelled, through_surrogate
 from seqcert.certificate.document import Certificate
 from seqcert.designs.design import Design
@@ -56,8 +56,14 @@ def certify(
     unlabelled_groups: Any = None,
     draw_words: int | None = None,
     twin: Any = None,
+    classes: Sequence[Any] | None = None,
+    expect: Any = None,
 ) -> Certificate:
-    """Bound the error of a model from `seqcert.load`, on its training data or on held-out data.
+    """Bound the error of a model, on its training data or on held-out data.
+
+    The `model` is a function, a torch module, a Keras model, a scikit-learn classifier, a path, or
+    a result of `load` (docs/models.md). `classes` names its outputs in order. `expect` holds its
+    own class for each row, or is a file of them, and confirms a copy made from bare weights.
 
     Training data need a `dependence`. The methods that suit the architecture then share the
     failure probability and the best one is reported; `method` gives all of it to one, by its name
@@ -74,7 +80,7 @@ def certify(
     if data == "holdout" and method is not None:
         raise InputError("`method=` is for training data; on held-out data the dependence decides.")
     request = Request(confidence=confidence, candidates=candidates, max_risk=max_risk)
-    rows = Sequences.of(x, y, lengths, spelling)
+    rows, model = rows_of(model, x, y, lengths, spelling), named(model, classes)
     inputs = Unlabelled(unlabelled, unlabelled_lengths, unlabelled_groups)
     if method in SURROGATES or any(given is not None for given in (unlabelled, draw_words, twin)):
         if data == "holdout" or published:
@@ -92,10 +98,11 @@ def certify(
                 draw_words=draw_words,
                 method=method,
                 twin=twin,
+                expect=expect,
                 seed=seed,
             )
     chosen = None if method is None else method_from(method)
-    model = model_for(model, rows, needs_weights=data == "training" or published)
+    model = model_for(model, rows, needs_weights=data == "training" or published, expect=expect)
     trial = Trial.of(model, rows, seed)
     declaration = with_files_read(dependence)
     with workers(jobs):

@@ -10,7 +10,7 @@ from seqcert._core.files import PathLike
 from seqcert._core.notices import Notice, announced
 from seqcert._core.reading import Columns, FileOptions
 from seqcert.api.inputs import held_out_rows, in_time_order, with_files_read
-from seqcert.api.models import ModelFile, certified_model, model_for
+from seqcert.api.models import ModelFile, certified_model, model_for, rows_of
 from seqcert.api.surrogates import Unlabelled, answering, default_twin, table_in
 from seqcert.certificate.contents import Contents
 from seqcert.certificate.document import Certificate
@@ -18,7 +18,7 @@ from seqcert.certificate.evidence import HoldoutEvidence, Options, SurrogateEvid
 from seqcert.dependence.spec import DependenceSpec
 from seqcert.designs.resolve import Declaration, declared_again
 from seqcert.generalisation.method import Method, method_from
-from seqcert.generalisation.surrogates.case import Case, Labelled, Model
+from seqcert.generalisation.surrogates.case import Case, Labelled
 from seqcert.metrics.losses import Losses
 from seqcert.nets.predictor import Predictor
 from seqcert.nets.sequences import Sequences
@@ -97,7 +97,7 @@ def _stand_in(certificate: Certificate, contents: Contents, model: Any) -> Any:
 def _recount(
     certificate: Certificate,
     evidence: SurrogateEvidence,
-    model: Model,
+    model: Any,
     rows: Sequences,
     declaration: Declaration,
     unlabelled: Unlabelled,
@@ -107,7 +107,8 @@ def _recount(
             "The certificate rests on unlabelled inputs. Pass them with `unlabelled=`."
         )
     inputs = evidence.unlabelled if evidence.drawn else unlabelled.rows(rows)
-    case, fit = Case.of(model, Labelled.of(rows, declaration, evidence.seed), inputs), None
+    labelled, fit = Labelled.of(rows, declaration, evidence.seed), None
+    case = Case.of(answering(model, rows), labelled, inputs)
     if isinstance(evidence.surrogate, Twin) and evidence.surrogate.source == "default":
         with suppress(InputError):  # its answers are stored
             fit = default_twin()
@@ -186,9 +187,9 @@ def check(
             rows = held_out_rows(losses, y_true, y_pred, against, spelling, ignore)
             rows, declaration = in_time_order(rows, declaration, time, time_format)
         if isinstance(evidence, SurrogateEvidence) and isinstance(rows, Sequences):
-            given = answering(model if table is None else table, rows)
+            given = model if table is None else table
             recount = _recount(certificate, evidence, given, rows, declaration, inputs)
-        if model is not None and isinstance(rows, Sequences):
+        elif model is not None and isinstance(rows, Sequences):
             model = model_for(model, rows, needs_weights="answers" not in certificate.hashes)
     elif review.holds and dependence not in (None, DependenceSpec()):
         notices.append(Notice.unused("The dependence", "it is checked only with the data"))

@@ -1,11 +1,14 @@
 """From what a caller passes as a model to the `Predictor` that a certificate is about."""
 
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import Any
 
 from seqcert._core.errors import InputError
-from seqcert._core.labels import Spelling
+from seqcert._core.labels import Spelling, spelled
 from seqcert._core.notices import Notice
 from seqcert._core.reading import ModelOptions
 from seqcert.certificate.document import Certificate
@@ -17,7 +20,7 @@ from seqcert.nets.sequences import Sequences
 
 @dataclass(frozen=True)
 class ModelFile:
-    """A model to load with these options, over any that a certificate stores."""
+    """A path or a model, to open with these options, over any that a certificate stores."""
 
     path: Any
     options: ModelOptions | None = None
@@ -33,6 +36,10 @@ def rows_of(model: Any, x: Any, y: Any, lengths: Any, spelling: Spelling | None)
     return as_given(x, y, lengths, spelling)
 
 
+def named(model: Any, classes: Sequence[Any] | None) -> Any:
+    return model if classes is None else ModelFile(model, ModelOptions(classes=spelled(classes)))
+
+
 def opened(given: Any, stored: ModelOptions | None = None, *, needs_weights: bool) -> Predictor:
     """A copy of the weights if those are needed or are all there is, else the model itself."""
     from seqcert.io.models.loading import load, runtime_of
@@ -41,7 +48,8 @@ def opened(given: Any, stored: ModelOptions | None = None, *, needs_weights: boo
 
     model, own = (given.path, given.options) if isinstance(given, ModelFile) else (given, None)
     if isinstance(model, Predictor) and own is None:
-        return model
+        unnamed = stored is not None and stored.classes is not None and model.classes is None
+        return load(model, classes=stored.classes) if stored and unnamed else model
     model = Source.open(model) if isinstance(model, str | os.PathLike) else model
     layers = (asdict(layer) for layer in (stored, own) if layer is not None)
     options = {k: v for layer in layers for k, v in layer.items() if v is not None}
@@ -52,11 +60,13 @@ def opened(given: Any, stored: ModelOptions | None = None, *, needs_weights: boo
 
 
 def _warned(model: Any, notices: list[Notice]) -> Predictor:
-    fresh = [notice for notice in notices if notice not in model.warnings]
+    fresh = [notice for notice in dict.fromkeys(notices) if notice not in model.warnings]
     return replace(model, warnings=(*model.warnings, *fresh)) if fresh else model
 
 
-def _met(model: Predictor, data: Sequences, needs_weights: bool) -> tuple[Predictor, list[Notice]]:
+def _met(
+    model: Predictor, data: Sequences, others: Sequence[Sequences], needs_weights: bool
+) -> tuple[Predictor, list[Notice]]:
     from seqcert.io.models import verifying
     from seqcert.io.models.loading import load
     from seqcert.io.models.running.calling import CannotRun
@@ -86,7 +96,8 @@ def _met(model: Predictor, data: Sequences, needs_weights: bool) -> tuple[Predic
     if not isinstance(original := model.origin.original, Unmet):
         return model, [verifying.assumed_forward("The model was read from its weights, not run")]
     try:
-        return model, verifying.replayed(model, original, data, exactly=not needs_weights)
+        replay = partial(verifying.replayed, model, original, exactly=not needs_weights)
+        return model, [notice for rows in (data, *others) for notice in replay(rows)]
     except verifying.Disagreement:
         if needs_weights:
             raise
@@ -100,9 +111,11 @@ def _original_of(copy: Any) -> Any:
     return replace(copy.origin.original, options=names)
 
 
-def model_for(given: Any, data: Sequences, *, needs_weights: bool, expect: Any = None) -> Predictor:
-    """The model itself, or if a bound `needs_weights` a copy that agrees with it on `data`."""
-    model, notices = _met(opened(given, needs_weights=needs_weights), data, needs_weights)
+def model_for(
+    given: Any, data: Sequences, *others: Sequences, needs_weights: bool, expect: Any = None
+) -> Predictor:
+    """The model itself, or if a bound `needs_weights` a copy that agrees with it on all rows."""
+    model, notices = _met(opened(given, needs_weights=needs_weights), data, others, needs_weights)
     if expect is not None:
         from seqcert.io.models.verifying import confirm
 
@@ -113,9 +126,12 @@ def model_for(given: Any, data: Sequences, *, needs_weights: bool, expect: Any =
 
 def certified_model(given: Any, certificate: Certificate, stored: ModelOptions | None) -> Predictor:
     """The model in the form that the certificate is about. `model_for` then meets it with data."""
-    ran_itself = "answers" in certificate.hashes
-    model = opened(given, stored, needs_weights=not ran_itself)
-    has_original = model.origin is not None and model.origin.original is not None
-    if ran_itself and has_original and model.fingerprint() != certificate.hashes["model"]:
+    answered = "answers" in certificate.hashes  # which a copy that agreed with it may have done
+    model = opened(given, stored, needs_weights=not answered)
+    if not answered or model.fingerprint() == certificate.hashes.get("model"):
+        return model
+    if model.origin is not None and model.origin.original is not None:
         return _original_of(model)
+    with suppress(InputError):
+        return opened(given, stored, needs_weights=True)
     return model

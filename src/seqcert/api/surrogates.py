@@ -10,7 +10,7 @@ from seqcert._core.frames import columns_of
 from seqcert._core.labels import Labels
 from seqcert._core.notices import Notice
 from seqcert._core.reading import Columns
-from seqcert.api.models import ModelFile, model_for
+from seqcert.api.models import ModelFile, model_for, rows_of
 from seqcert.certificate.document import Certificate
 from seqcert.certificate.evidence import Surrogate
 from seqcert.designs.resolve import Declaration
@@ -48,7 +48,8 @@ class Unlabelled:
 
             given = read_unlabelled(given, labelled)
         try:
-            rows = Sequences.of(given, None, self.lengths, labelled.spelling)
+            read = Sequences.of if labelled.given is None else partial(rows_of, None)
+            rows = read(given, None, self.lengths, labelled.spelling)
         except InputError as error:
             raise InputError(f"In `unlabelled=`: {error}") from error
         if rows.ignore:
@@ -78,10 +79,12 @@ def table_in(model: Any) -> Any:
     return given if is_array or isinstance(given, list | tuple) else None
 
 
-def answering(model: Any, labelled: Sequences) -> Model:
-    if (table := table_in(model)) is not None:
-        return _answers(table, labelled, "the model's")
-    return lambda rows: model_for(model, rows, needs_weights=False)
+def answering(model: Any, labelled: Sequences, expect: Any = None) -> Model:
+    if (table := table_in(model)) is None:
+        return lambda rows: model_for(model, labelled, rows, needs_weights=False, expect=expect)
+    if expect is not None:
+        raise InputError("`expect=` confirms a model's weights, not a table of answers. Drop it.")
+    return _answers(table, labelled, "the model's")
 
 
 def default_twin() -> twins.Fit:
@@ -94,7 +97,7 @@ def default_twin() -> twins.Fit:
 
 def _own_twin(twin: Any, model: Any, labelled: Sequences) -> twins.Fit | tuple[Labels, Labels]:
     if callable(twin):
-        return twins.from_function(twin, model)
+        return twins.from_function(twin, model.path if isinstance(model, ModelFile) else model)
     if not isinstance(twin, list | tuple) or len(twin) != 2:
         fix = " For an estimator, pass its .fit." if hasattr(twin, "fit") else ""
         raise InputError(
@@ -144,12 +147,18 @@ def through_surrogate(
     draw_words: int | None,
     method: Any,
     twin: Any,
+    expect: Any,
     seed: int,
 ) -> Certificate:
     if (unlabelled.given is None) == (draw_words is None):
         raise InputError(
             "A surrogate needs inputs that the model has not seen. Pass either `unlabelled=` or, "
             "for uniformly random words, `draw_words=100000`."
+        )
+    if rows.given is not None and rows.given.opaque and not isinstance(twin, list | tuple):
+        raise InputError(
+            "A surrogate reads arrays of numbers, or texts. For other inputs, fit a twin yourself "
+            "and pass two tables of its answers as `twin=`."
         )
     labelled = Labelled.of(rows, declaration, seed)
     names, notices = _methods(method, twin, labelled)
@@ -159,7 +168,7 @@ def through_surrogate(
     inputs = (
         unlabelled.rows(rows) if draw_words is None else check_count("`draw_words=`", draw_words)
     )
-    case = Case.of(answering(model, rows), labelled, inputs)
+    case = Case.of(answering(model, rows, expect), labelled, inputs)
     case = replace(case, subject=replace(case.subject, warnings=(*case.subject.warnings, *notices)))
     searches: dict[str, Search] = {}
     if AUTOMATON in names:

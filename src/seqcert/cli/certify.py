@@ -27,6 +27,10 @@ def command(
         tuple[str, str] | None,
         o.option("Your twin's answers on DATA and on the unlabelled inputs.", metavar="FILE FILE"),
     ] = None,
+    expect: Annotated[
+        str | None,
+        o.option("The model's own classes, one a line, to confirm bare weights.", metavar="FILE"),
+    ] = None,
     published: Annotated[bool, o.option("Add the papers' values.", "--published")] = False,
     hints: o.ModelFlags,
     columns: o.DataFlags,
@@ -39,7 +43,7 @@ def command(
     as_json: o.Json = False,
     output: o.Output = None,
 ) -> None:
-    """Bound a network's error from its training data or from held-out data.
+    """Bound a model's error from its training data or from held-out data.
 
     Training data need a dependence flag, such as --iid. With --unlabelled, a model of any size
     is certified through a surrogate, and MODEL may be a table of its answers (y_pred) on those.
@@ -48,7 +52,7 @@ def command(
     from seqcert.api.models import ModelFile
     from seqcert.cli import console, inputs
 
-    read = [model, file, declared.kernel, unlabelled, *(twin or ())]
+    read = [model, file, declared.kernel, unlabelled, expect, *(twin or ())]
     console.check_request([output], read, confidence, max_risk)
     spec = inputs.spec_of(declared)
     rows = inputs.load_data(file, columns, reading, spec)
@@ -68,5 +72,6 @@ def command(
             unlabelled=unlabelled,
             draw_words=draw_words,
             twin=twin,
+            expect=expect,
         )
     console.show_certificate(certificate, as_json, output, max_risk)

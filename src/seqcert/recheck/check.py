@@ -92,7 +92,8 @@ class Review:
         with self._failures():
             if model is not None and "model" in certificate.hashes:
                 held = certificate.hashes["model"] == model.fingerprint()
-                self._findings.append(Finding.that("The model is the certified one.", held))
+                if not (held and model.known_by_answers):
+                    self._findings.append(Finding.that("The model is the certified one.", held))
             if recount is not None and (mismatch := recount.mismatch()) is not None:
                 self._findings.append(mismatch)
             if inputs.data is not None and self.holds:
@@ -102,6 +103,8 @@ class Review:
                 self._findings += self._evidence_holds(contents, model)
             if self._reproduction is not None:
                 self._findings += self._reproduction.findings()
+            if self._reproduction is not None and recount is None:
+                self._findings += self._reproduction.answers()
             if self._reproduction is not None and recount is not None:
                 self._findings += recount.findings(self._reproduction.fresh)
                 self._notices += recount.notices

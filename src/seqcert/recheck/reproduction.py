@@ -191,6 +191,12 @@ class Reproduction:
             if item.status != "assumed" and item.statement not in listed
         ]
 
+    def answers(self) -> Iterator[Finding]:
+        """Of a model that ran itself."""
+        if (stored := self.stored.hashes.get("answers")) is not None:
+            held = stored == self.fresh.hashes.get("answers")
+            yield Finding.that("The model gives the certified answers.", held)
+
     def findings(self) -> Iterator[Finding]:
         stored = self.stored
         held = stored.hashes.get("data") == self.fresh.hashes["data"]

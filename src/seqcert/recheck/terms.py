@@ -53,6 +53,6 @@ def from_terms(certificate: Stored, contents: Contents) -> Iterator[Finding]:
     marks = {
         certificate.standing == "contradicted",
         certificate.contradicted,
-        bool({"dependence_contradicted", UNLIKE} & warned),
+        bool({"dependence_contradicted", "batch_contradicted", UNLIKE} & warned),
     }
     yield Finding.that("The assumptions' status agrees with the warnings.", len(marks) == 1)

@@ -19,7 +19,7 @@ from seqcert.issuing.subject import Subject, Trial
 from seqcert.nets.predictor import Predictor
 from seqcert.nets.sequences import Sequences
 
-# The model for some rows, so that a copy can be replayed on them; or its answers on the unlabelled.
+# The model once it has met the unlabelled inputs, on which a copy is replayed; or its answers.
 Model = Callable[[Sequences], Predictor] | Labels
 _FROM_A_TABLE = Assumption(
     code="model",
@@ -123,7 +123,7 @@ def _from_model(
     model_for: Callable[[Sequences], Predictor], labelled: Labelled, inputs: Sequences
 ) -> tuple[Array, Subject, Callable[[Sequences], Array] | None]:
     seed, model = labelled.seed, model_for(inputs)
-    trial = Trial.of(model_for(labelled.data), labelled.data, seed)
+    trial = Trial.of(model, labelled.data, seed)
     labels, sample = (
         named.class_names(trial.model, trial.sample, labelled.truth),
         model.sample(inputs),
@@ -133,7 +133,7 @@ def _from_model(
         return named.from_model(trial.model, trial.model.sample(words), seed, labels)
 
     subject = trial.subject(labelled.design.independent_rows, model.runtime)
-    subject = replace(subject, warnings=(*subject.warnings, *model.warnings, *sample.warnings))
+    subject = replace(subject, warnings=(*subject.warnings, *sample.warnings))
     # A randomised model would answer questions with the very draws that it uses on the inputs.
     return (
         named.from_model(model, sample, seed, labels),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from seqcert._core.arrays import Array, Fingerprint
-from seqcert._core.errors import InputError
+from seqcert._core.errors import InputError, listing
 from seqcert.nets.sequences import Sample, Sequences, all_whole, unpadded_lengths
 
 
@@ -129,6 +129,20 @@ def _renumbered(labelled: Sequences, inputs: Sequences) -> Sequences | None:
 
 def in_form_of(labelled: Sequences, inputs: Sequences) -> Sequences:
     """The unlabelled `inputs`, written as the labelled rows are."""
+    ours, theirs = (
+        [name for name in data.features or () if not name.isdecimal()]
+        for data in (labelled, inputs)
+    )
+    if set(ours) & set(theirs) and ours != theirs:  # a surrogate reads them by position
+        raise InputError(
+            f"The labelled rows have the features {listing(ours)}, but the unlabelled inputs have "
+            f"{listing(theirs)}. Give both the same columns, in the same order."
+        )
+    written = _in_form_of(labelled, inputs)
+    return replace(written, given=inputs.given and replace(inputs.given, read_as=written.x))
+
+
+def _in_form_of(labelled: Sequences, inputs: Sequences) -> Sequences:
     ours, theirs = labelled.x, inputs.x
     if labelled.symbols is not None or inputs.symbols is not None:
         if (renumbered := _renumbered(labelled, inputs)) is not None:

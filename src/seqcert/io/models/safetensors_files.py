@@ -15,9 +15,10 @@ from seqcert.io.source import Source
 from seqcert.nets.architecture import Architecture
 from seqcert.nets.lattice import Lattice, Scaling
 from seqcert.nets.net import Net
+from seqcert.nets.predictor import Origin
 from seqcert.nets.randomised import Prior, RandomisedNet
 
-FORMAT_VERSION = 2  # it adds how a prior's rows were chosen; a model without that is version 1
+FORMAT_VERSION = 2  # it adds how a prior's rows were chosen, and _LATER; without those it is 1
 TYPES = {
     "F64": "<f8",
     "F32": "<f4",
@@ -29,7 +30,7 @@ TYPES = {
 }
 _SPREAD, _PRIOR, _ROWS = "posterior.spread.", "prior.mean.", "prior.rows"
 MODULE_KEY = "seqcert.module"  # in the metadata, in place of "seqcert"
-_LATER = ("sized_by_data",)
+_LATER = ("sized_by_data", "copied")
 
 
 class _Randomness(Record):
@@ -47,6 +48,7 @@ class _Header(Record):
     lattice: Lattice | None
     randomised: _Randomness | None
     sized_by_data: bool = False
+    copied: bool = False  # from someone's model, whose forward() the file cannot show
 
 
 def posterior_tensors(spread: Mapping[str, Array], prior: Prior) -> dict[str, Array]:
@@ -84,14 +86,16 @@ def model_bytes(model: Net | RandomisedNet) -> bytes:
             scaling=model.scaling,
         )
     records_split = randomness is not None and randomness.prior_split is not None
+    copied = net.origin is not None
     header = _Header(
-        format_version=FORMAT_VERSION if records_split else 1,
+        format_version=FORMAT_VERSION if records_split or net.sized_by_data or copied else 1,
         architecture=net.architecture,
         classes=net.classes,
         symbols=net.symbols,
         lattice=net.lattice,
         randomised=randomness,
         sized_by_data=net.sized_by_data,
+        copied=copied,
     )
     contiguous = {name: np.ascontiguousarray(values) for name, values in tensors.items()}
     # Without the later fields that it does not use, the file still opens in earlier releases.
@@ -133,7 +137,8 @@ def read_model(source: Source, hints: Hints) -> Net | RandomisedNet:
     header = parse_record(_Header, metadata["seqcert"], f"the model {source.name}", FORMAT_VERSION)
     names = header.architecture, header.classes, header.symbols, header.lattice
     if (randomness := header.randomised) is None:
-        return Net(tensors, *names, sized_by_data=header.sized_by_data)
+        origin = Origin() if header.copied else None
+        return Net(tensors, *names, origin=origin, sized_by_data=header.sized_by_data)
     spread, mean, seen = take_posterior(tensors)
     prior = Prior(mean, randomness.prior_width, seen, randomness.prior_data, randomness.prior_split)
     return RandomisedNet(Net(tensors, *names), spread, prior, randomness.scaling)

@@ -20,6 +20,7 @@ from seqcert.nets.predictor import Predictor, per_class
 from seqcert.nets.sequences import Sample, Sequences, class_indices
 
 _NEAR_TIE = 1e-4  # of the largest score
+_MOST_FLIPPED = 0.001  # of the rows, by rounding. With more, the copy's count is not the model's.
 _ROUNDING_ROOM = 16  # times the rounding that the copy itself shows
 
 
@@ -82,12 +83,13 @@ def replayed(copy: Predictor, original: Unmet, data: Sequences, exactly: bool) -
         excess, theirs = replay.excess_and_classes(scores, outputs)
     flipped = np.flatnonzero(ours != theirs)
     wrong = _beyond_rounding(copy, sample, scores, excess)
-    if len(wrong) or (exactly and len(flipped)):
+    if len(wrong) or len(flipped) > (0 if exactly else max(1, _MOST_FLIPPED * len(data))):
         shown = next(part for part in (np.intersect1d(wrong, flipped), wrong, flipped) if len(part))
         raise Disagreement(
-            f"The copy of the weights differs from {original.describe()} on {len(wrong):,} of the "
-            f"{len(data):,} rows, such as row {kept[shown[0]] + 1:,}. So the model does more than "
-            "run its layers in order: it may slice, pool or mask its input, or read the padding. "
+            f"The copy of the weights differs from {original.describe()} on "
+            f"{len(np.union1d(wrong, flipped)):,} of the {len(data):,} rows, such as row "
+            f"{kept[shown[0]] + 1:,}. So the model may slice, pool or mask its input, read the "
+            "padding, or leave its answers to rounding. "
             "A bound from its weights would be about another model. Use held-out data "
             "(`data='holdout'`) or `unlabelled=` inputs, for which it is run as it is."
         )

@@ -128,7 +128,7 @@ class Caller:
             chosen = _spread(rows, _ALONE)
             some, theirs = rows.take(chosen), outputs[chosen]
             notices = _batch_dependence(chosen, theirs, _alone(self.way, some, theirs))
-            if self.way.cuts and rows.given is not None and not rows.ragged:
+            if self.way.cuts and rows.padded and rows.given is not None and not rows.ragged:
                 notices += _padding_dependence(replace(self.way, cuts=False), some, theirs)
         yield from notices
 
@@ -137,8 +137,10 @@ def _with_padding_settled(ways: Iterator[Way], rows: Rows) -> Iterator[Way]:
     """A model that is not told the lengths gets no padding, unless it needs a fixed length."""
     blind = []
     for way in ways:
-        if way.takes_lengths or way.ragged or not rows.padded or rows.opaque:
+        if way.takes_lengths or way.ragged or rows.opaque:
             yield way
+        elif not rows.padded:
+            yield replace(way, cuts=True)  # later rows may be
         else:
             blind.append(way)
             yield replace(way, cuts=True, how=(*way.how, "without their padding"))
