@@ -92,7 +92,7 @@ def test_large_rounding_is_no_disagreement_until_it_decides_many_classes():
     model, y = Exact(2, 1, bias=False), np.arange(300) % 2
     model.weight.data = torch.tensor([[1 / 3, -1 / 3]])
     large = np.random.default_rng(0).integers(4e6, 8e6, 300)
-    x = np.column_stack([large + 6 * y - 3, large]).astype("f4")
+    x = np.column_stack([large + 8 * y - 4, large]).astype("f4")
     assert np.abs(sc.load(model).scores(x) - model(torch.tensor(x)).detach().numpy()).max() > 0.01
     assert from_weights(model, x, y).empirical == 0
     model.weight.data = torch.tensor([[1 / 3, -1 / 7]])
