@@ -95,10 +95,9 @@ def test_large_rounding_is_no_disagreement_until_it_decides_many_classes():
     x = np.column_stack([large + 8 * y - 4, large]).astype("f4")
     assert np.abs(sc.load(model).scores(x) - model(torch.tensor(x)).detach().numpy()).max() > 0.01
     assert from_weights(model, x, y).empirical == 0
-    model.weight.data = torch.tensor([[1 / 3, -1 / 7]])
-    x = np.column_stack([3 * (large // 4), 7 * (large // 4)]).astype("f4")
-    model.weight.data[0, 0] = np.nextafter(np.float32(1 / 3), np.float32(1))
-    with pytest.raises(sc.InputError, match="differs"):
+    model.register_forward_hook(lambda module, inputs, output: output + 1e-5)
+    x = np.column_stack([y, np.zeros(300)])  # ties in the copy
+    with pytest.raises(sc.InputError, match="on 150 of the 300 rows"):
         from_weights(model, x, y)
 
 
