@@ -27,6 +27,7 @@ _BLOCK_ROWS = 4096
 _MOST_STEPS = 256  # to which sequences of unequal lengths are stretched
 _DENSE_COLUMNS = 2000
 _UNLIKE_SCALES = 10
+_RELEVANCE_POWER = 1 / 8
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def _one_hot(alphabet: Alphabet, steps: int) -> _Encoding:
         symbols[:, : words.x.shape[1]] = words.x[:, :steps]
         columns = (symbols + width * np.arange(steps, dtype=np.int32)).ravel()
         starts = steps * np.arange(len(rows) + 1, dtype=np.int32)
-        x = sparse.csr_matrix((np.ones(len(columns)), columns, starts), (len(rows), steps * width))
+        x = sparse.csr_array((np.ones(len(columns)), columns, starts), (len(rows), steps * width))
         return x.toarray() if steps * width <= _DENSE_COLUMNS else x, words.lengths == steps
 
     return _Encoding("one-hot words", features)
@@ -86,7 +87,7 @@ def _grams(alphabet: Alphabet, data: Sequences) -> _Encoding:
     counts.fit(texts(data))
     return _Encoding(
         "counts of 1- to 4-grams",
-        lambda rows: (counts.transform(texts(rows)), np.ones(len(rows), bool)),
+        lambda rows: (sparse.csr_array(counts.transform(texts(rows))), np.ones(len(rows), bool)),
         linear=True,
     )
 
@@ -97,11 +98,27 @@ def _encodings(data: Sequences) -> list[_Encoding]:
     wordy = has_word_form(data) or (not equal and data.x.ndim == 3)  # then one-hot, perhaps
     if not wordy or (alphabet := Alphabet.of(data)) is None:
         return [_values(data)]
-    words = _one_hot(alphabet, int(lengths[0])) if equal else _grams(alphabet, data)
-    if data.symbols is not None or data.x[0, 0].size > 1:
-        return [words]
-    # Bare whole numbers may be symbols, measurements, or padded tokens.
-    return [words, _values(data), *([_grams(alphabet, data)] if equal else [])]
+    encodings = [_one_hot(alphabet, int(lengths[0]))] if equal else []
+    encodings.append(_grams(alphabet, data))
+    measured = data.symbols is None and data.x[0, 0].size == 1  # bare whole numbers may be
+    return [*encodings, _values(data)] if measured else encodings
+
+
+def _relevance(x: Any, labels: Array) -> tuple[Array, float]:
+    """A weight for each feature, and the total variance of the weighted ones.
+
+    The weight is a low power of the share of its variance that the classes explain. That quietens
+    features that are noise, and keeps those that matter only together.
+    """
+    codes, counts = np.unique(labels, return_inverse=True, return_counts=True)[1:]
+    shares = sparse.csr_array((1 / counts[codes], (codes, np.arange(len(codes)))))
+    means, priors = shares @ x, counts / len(codes)
+    means = means.toarray() if sparse.issparse(means) else means
+    mean = priors @ means
+    variance = np.maximum((x * x).sum(axis=0) / len(codes) - mean**2, 1e-300)
+    explained = np.minimum(1, priors @ (means - mean) ** 2 / variance)
+    weights = (explained + 1 / len(codes)) ** _RELEVANCE_POWER
+    return weights, float(weights**2 @ variance)
 
 
 def _fitted(encoding: _Encoding, data: Sequences, labels: Array) -> Callable[[Sequences], Array]:
@@ -111,16 +128,24 @@ def _fitted(encoding: _Encoding, data: Sequences, labels: Array) -> Callable[[Se
     if not np.ptp(labels):
         return lambda inputs: np.full(len(inputs), int(labels[0]))
     svm = import_module("sklearn.svm")
-    machine = svm.LinearSVC(C=0.5, random_state=0) if encoding.linear else svm.SVC(C=10)
+    x, machine = encoding.features(data)[0], svm.LinearSVC(C=0.5, random_state=0)
+    weights = np.ones(x.shape[1])
+    if not encoding.linear:
+        weights, variance = _relevance(x, labels)
+        machine = svm.SVC(C=10, gamma=1 / variance)
+
+    def weighted(x: Any) -> Any:
+        return sparse.csr_matrix(x * weights) if sparse.issparse(x) else x * weights
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # a fit that did not converge is scored like any other
-        machine.fit(encoding.features(data)[0], labels)
+        machine.fit(weighted(x), labels)
 
     def answer(inputs: Sequences) -> Array:
         starts, answers = range(0, len(inputs), _BLOCK_ROWS), []
         for start in tracked(starts, "Running the twin", len(starts)):
             x, readable = encoding.features(taken(inputs, slice(start, start + _BLOCK_ROWS)))
-            answers.append(np.where(readable, machine.predict(x), NO_CLASS))
+            answers.append(np.where(readable, machine.predict(weighted(x)), NO_CLASS))
         return np.concatenate(answers)
 
     return answer

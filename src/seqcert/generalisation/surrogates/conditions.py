@@ -35,7 +35,7 @@ def conditions(case: Case, surrogate: Surrogate, candidates: int) -> dict[str, s
     tried = (
         "No other model, twin, method or seed was tried on these data."
         if candidates == 1
-        else f"At most {candidates} choices of model, twin, method or seed were tried on these data."
+        else f"At most {candidates} models, twins, methods or seeds were tried on these data."
     )
     listed = {
         "inputs_unseen": f"The model owes nothing to the {inputs}: no pseudo-labels, pre-training, "

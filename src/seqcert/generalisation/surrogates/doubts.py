@@ -25,6 +25,9 @@ from seqcert.nets.sequences import Sample
 UNLIKE = "unlabelled_unlike"
 _LEVEL = 1e-4  # of each limit in a comparison
 _TESTED = 4  # classes, and symbols
+_TESTED_COLUMNS = 16
+# Named values in [0, 1], on labelled rows and on the inputs. One law gives them one mean.
+_Feature = tuple[str, Array, Array]
 
 
 def examined(case: Case, found: Counted) -> Examined:
@@ -61,27 +64,49 @@ def _commonest(values: Array) -> list[int]:
     return list(distinct[np.argsort(-counts, kind="stable")[:_TESTED]])
 
 
-def _features(case: Case, found: Counted) -> Iterator[tuple[str, Design[Any], Array, Array]]:
-    """Values in [0, 1] on labelled rows and on the inputs. One law gives them one mean."""
-    labelled, error = case.labelled, found.error
-    ours, theirs = plain(labelled.data).lengths, plain(case.inputs).lengths
-    for length in np.unique([ours.min() - 1, *np.quantile(ours, [0.25, 0.5, 0.75, 1])]):
-        yield "lengths", labelled.design, ours <= length, theirs <= length
-    for answer in _commonest(error.answers):
-        shares = error.answers == answer, found.disagreement.answers == answer
-        yield "classes, going by the surrogate", error.design, *shares
-    if (case.drawn or has_word_form(labelled.data)) and (alphabet := Alphabet.of(labelled.data)):
-        words, others = alphabet.read(labelled.data)[0], alphabet.read(case.inputs)[0]
-        for symbol in _commonest(words.x[words.lengths > 0, 0]):
-            shares = _symbol_share(words, symbol), _symbol_share(others, symbol)
-            yield "symbols", labelled.design, *shares
-            firsts = words.x[:, 0] == symbol, others.x[:, 0] == symbol
-            yield "first symbols", labelled.design, *firsts
+def _word_features(alphabet: Alphabet, case: Case) -> Iterator[_Feature]:
+    words, others = alphabet.read(case.labelled.data)[0], alphabet.read(case.inputs)[0]
+    for symbol in _commonest(words.x[words.lengths > 0, 0]):
+        yield "symbols", _symbol_share(words, symbol), _symbol_share(others, symbol)
+        yield "first symbols", words.x[:, 0] == symbol, others.x[:, 0] == symbol
+
+
+def _number_features(ours: Sample, theirs: Sample) -> Iterator[_Feature]:
+    """They show columns in another order, or inputs that were scaled otherwise."""
+    steps = min(ours.lengths.min(), theirs.lengths.min())
+    width = ours.x[0, :steps].size
+    for column in np.unique(np.linspace(0, width - 1, min(width, _TESTED_COLUMNS)).astype(int)):
+        place: Any = (slice(None), *np.unravel_index(column, (steps, *ours.x.shape[2:])))
+        # As a model reads them, so that a file's precision makes no difference.
+        values, others = ours.x[place].astype(np.float32), theirs.x[place].astype(np.float32)
+        middle = np.median(values)
+        yield f"values of feature {column + 1:,}", values > middle, others > middle
+
+
+def _input_features(case: Case) -> Iterator[_Feature]:
+    data = case.labelled.data
+    ours, theirs = plain(data), plain(case.inputs)
+    cuts = [ours.lengths.min() - 1, *np.quantile(ours.lengths, [0.25, 0.5, 0.75, 1])]
+    for length in np.unique(cuts):
+        yield "lengths", ours.lengths <= length, theirs.lengths <= length
+    if (case.drawn or has_word_form(data)) and (alphabet := Alphabet.of(data)):
+        yield from _word_features(alphabet, case)
+    else:
+        yield from _number_features(ours, theirs)
+
+
+def _features(case: Case, found: Counted) -> Iterator[tuple[Design[Any], _Feature]]:
+    """Each with the design of its labelled rows."""
+    yield from ((case.labelled.design, feature) for feature in _input_features(case))
+    ours, theirs = found.error.answers, found.disagreement.answers
+    for answer in _commonest(ours):
+        what = "classes, going by the surrogate"
+        yield found.error.design, (what, ours == answer, theirs == answer)
 
 
 def unlike(case: Case, found: Counted) -> list[Notice]:
     """A warning if some mean differs by more than the limits on both sides allow."""
-    for what, design, ours, theirs in _features(case, found):
+    for design, (what, ours, theirs) in _features(case, found):
         with suppress(NotApplicable):  # too few rows for such limits
             (low, high), (other_low, other_high) = (
                 _limits(design, ours),
