@@ -178,7 +178,7 @@ def check(
             labelled = metric_of(certificate, contents).needs_labels
             rows = _read(data, columns, model, labelled, of_losses=model is None and table is None)
         elif x is not None:
-            rows = Sequences.of(x, y, lengths, options.get("spelling"))
+            rows = rows_of(model, x, y, lengths, options.get("spelling"))
         else:
             spelling, ignore = "auto", tuple[str, ...]()
             if isinstance(evidence, HoldoutEvidence) and not isinstance(losses, Losses):
