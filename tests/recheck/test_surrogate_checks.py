@@ -179,7 +179,8 @@ def test_the_stored_samples_pass_from_scratch(name):
     certificate = sc.Certificate.load(folder / f"certificate_v2_{name}.json")
     inputs = {"model": SIGN, "x": X, "y": Y, "unlabelled": U}
     if name != "twin":
-        inputs = {"model": folder / "model_v1_saturated.safetensors", "data": folder / "words.npz"}
+        words = np.random.RandomState(0).randint(2, size=(1000, 14))
+        inputs = {"model": NET, "x": words, "y": tomita(4).classify(words)}
     result = sc.check(certificate, **inputs)
     assert result.passed and result.from_scratch, str(result)
 
