@@ -97,7 +97,7 @@ def test_large_rounding_is_no_disagreement_until_it_decides_many_classes():
     assert from_weights(model, x, y).empirical == 0
     model.weight.data = torch.tensor([[1 / 3, -1 / 7]])
     x = np.column_stack([3 * (large // 4), 7 * (large // 4)]).astype("f4")
-    model.weight.data[0, 0] = np.nextafter(np.float32(1 / 3), np.float32(1))
+    model.weight.data[0, 0] = float(np.nextafter(np.float32(1 / 3), np.float32(1)))
     with pytest.raises(sc.InputError, match="differs"):
         from_weights(model, x, y)
 
