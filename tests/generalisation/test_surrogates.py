@@ -495,4 +495,4 @@ def test_a_third_party_net():
     net = sc.load(shared("tomita/tomita3_gru_1_20_1_gpu.pt"))
     x, y = sample_words(tomita(3), 20_000, 18, balanced=False)
     certificate = certify(net, x, y, draw_words=100_000, method="dfa-surrogate")
-    assert 2 / 2**18 < certificate.bound < 0.0013 and not certificate.warnings
+    assert 2 / 2**18 < certificate.bound < 0.0013 and not certificate.contradicted

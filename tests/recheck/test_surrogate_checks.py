@@ -3,6 +3,7 @@
 import copy
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -242,3 +243,17 @@ def test_the_command_with_tables_alone(cli):
     files = "--model", "model.csv", "--data", "rows.csv", "--unlabelled", "inputs.csv"
     assert cli("check", "c.json", *files, "--json").json["from_scratch"]
     assert "no column 'y_pred'" in cli("certify", "inputs.csv", "rows.csv", *flags, code=2).text
+
+
+def test_a_file_of_inputs_is_read_by_the_names_of_the_features(tmp_path):
+    other = np.random.default_rng(0).normal(size=1600)
+    write(tmp_path / "rows.csv", x=X[:, 0], y=other[:1000], fault=Y)
+    rows, inputs = sc.read_sequences(tmp_path / "rows.csv", label="fault"), tmp_path / "inputs.csv"
+    run = partial(sc.certify, SIGN.predict(U), rows, data="training", twin=off_by_a_little)
+    expected = run(unlabelled=np.column_stack([U, other[1000:]]), dependence=IID).hashes
+    for columns in (
+        {"x": U[:, 0], "y": other[1000:]},
+        {"y": other[1000:], "fault": Y[:600], "x": U[:, 0]},
+    ):
+        write(inputs, **columns)
+        assert run(unlabelled=inputs, dependence=IID).hashes == expected

@@ -84,11 +84,11 @@ class MixingDesign(Design[Mixing[Any]]):
 
     def limiter_after(self, budget: Budget) -> Limiter:
         """The earlier rows may end just before these, so the first ones are a gap."""
-        gap_cost = GAP_SHARE * budget.left
+        cost = GAP_SHARE * budget.left
         profile = self._paid_profile(budget)
         if self._needs_coupling(profile):
             return CouplingLimiter(profile, follows_rows=True)
-        chance = budget.take(gap_cost, "gap").spend()
+        chance = budget.take(cost, "gap").spend()
         # One earlier row stands for them all: only the distance from the last one matters.
         gap = costs.gap_rows(profile, self.rows + 1, 1, math.inf, chance, "the labelled rows")
         return SpectralLimiter(profile, gap)

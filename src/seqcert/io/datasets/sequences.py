@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
@@ -266,12 +267,18 @@ def read_unlabelled(path: Any, like: Sequences) -> Sequences:
     """Inputs that are laid out as the labelled rows `like`. Any label column is dropped."""
     columns = replace(like.columns or Columns(), state=None, ignore=())
     values = like.x[0].size // (columns.window or 1)
-    try:
-        data = _read(path, columns, values.__eq__)
-    except InputError:
-        if columns.label is None:
-            raise
-        data = _read(path, replace(columns, label=None), values.__eq__)
+    read, data = partial(_read, path, fits=values.__eq__), None
+    rereadable = os.path.isfile(path) or is_folder(path)  # unlike a pipe
+    if columns.label and rereadable:
+        with suppress(InputError):  # the file may lack that column
+            data = read(columns)
+    columns = replace(columns, label=None) if data is None else columns
+    data = read(columns) if data is None else data
+    named = not all(map(str.isdecimal, like.features or ()))
+    if named and rereadable and data.features not in (None, like.features):
+        # The columns are in another order, or a feature such as y was taken for the label.
+        with suppress(InputError):
+            data = read(replace(columns, features=like.features))
     notices = (
         notice.model_copy(update={"message": f"In the unlabelled inputs: {notice.message}"})
         for notice in data.warnings
