@@ -13,10 +13,12 @@ if TYPE_CHECKING:
     from seqcert._core.errors import InputError, NotApplicable, SeqcertWarning
     from seqcert.api.certify import certify, compare
     from seqcert.api.check import check
+    from seqcert.api.evaluate import evaluate
     from seqcert.api.holdout import holdout
     from seqcert.api.inspection import inspect, saturation
     from seqcert.certificate.document import Certificate
-    from seqcert.dependence.kinds import Groups, Independent, Mixing
+    from seqcert.certificate.evaluations.document import Evaluation
+    from seqcert.dependence.kinds import Groups, Independent, Mixing, Subjects
     from seqcert.dependence.spec import DependenceSpec
     from seqcert.generalisation.method import Method
     from seqcert.io.datasets.sequences import read_sequences
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Certificate": "certificate.document",
     "DependenceSpec": "dependence.spec",
+    "Evaluation": "certificate.evaluations.document",
     "Groups": "dependence.kinds",
     "Independent": "dependence.kinds",
     "InputError": "_core.errors",
@@ -39,9 +42,11 @@ _HOMES = {
     "NotApplicable": "_core.errors",
     "PublishedValue": "published.value",
     "SeqcertWarning": "_core.errors",
+    "Subjects": "dependence.kinds",
     "certify": "api.certify",
     "check": "api.check",
     "compare": "api.certify",
+    "evaluate": "api.evaluate",
     "holdout": "api.holdout",
     "inspect": "api.inspection",
     "load": "io.models.loading",
@@ -57,6 +62,7 @@ _HOMES = {
 __all__ = [
     "Certificate",
     "DependenceSpec",
+    "Evaluation",
     "Groups",
     "Independent",
     "InputError",
@@ -65,12 +71,14 @@ __all__ = [
     "NotApplicable",
     "PublishedValue",
     "SeqcertWarning",
+    "Subjects",
     "audit",
     "automata",
     "bounds",
     "certify",
     "check",
     "compare",
+    "evaluate",
     "holdout",
     "inspect",
     "load",

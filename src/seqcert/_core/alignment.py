@@ -5,11 +5,15 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from seqcert._core import limits
+from seqcert._core.arrays import CHUNK, Array
 from seqcert._core.errors import InputError, listing
 from seqcert._core.labels import NUMBER, Labels, canonical, doubts, meaning, plain, unclear, unify
 from seqcert._core.notices import Notice
 
+_FEW_CLASSES = 20
 # Read as Windows-1252, the second byte of an East Asian character is such a letter.
 _SECOND_BYTE = re.compile(r"(?<=[^\x00-\x7f])[A-Za-z]")
 
@@ -101,6 +105,28 @@ def align(truth: Labels, *predictions: Labels) -> Aligned:
     )
 
 
+def real_valued(truth: Labels, predicted: Array) -> list[Notice]:
+    """Refuses or warns where the labels look like a regression's values. Codes may too."""
+    names = [canonical(name) for name in truth.names]
+    if (
+        len(names) <= _FEW_CLASSES
+        or truth.spelling == "exact"
+        or not all(map(NUMBER.fullmatch, names))
+    ):
+        return []
+    values, wrong = np.array(list(map(float, names))), truth.codes[:CHUNK] != predicted[:CHUNK]
+    ours, theirs = (values[codes[:CHUNK][wrong]] for codes in (truth.codes, predicted))
+    message = (
+        f"{truth.source} looks like real values, not classes: the predictions are numbers that "
+        "rarely equal it. For those, use `evaluate()` with `metrics='mae'`. If they are classes, "
+        "pass `spelling='exact'`."
+    )
+    if wrong.mean() > 0.8 and (values % 1).any():
+        raise InputError(message)
+    near = wrong.mean() > 0.5 and np.abs(ours - theirs).mean() < 0.5 * ours.std()
+    return [Notice(code="real_valued", message=message)] if near else []
+
+
 def _check_comparable(
     truth: Labels, classes: set[str], prediction: Labels, predicted: set[str]
 ) -> None:
@@ -108,11 +134,13 @@ def _check_comparable(
     if scores:
         raise InputError(
             f"{prediction.source} holds probabilities or scores ({listing(scores, 3)}), not "
-            "classes. Apply your threshold first, or pass `losses=` in [0, 1]."
+            "classes. Apply your threshold first, or pass `losses=` in [0, 1]. For scores and for "
+            "real values, use `evaluate()` with `score=` or `metrics='mae'`."
         )
     if not classes & predicted:
         raise InputError(
             f"{truth.source} ({listing(truth.names, 4)}) and {prediction.source} "
             f"({listing(prediction.names, 4)}) share no label, so every row would count as an "
-            "error. Spell the classes alike, or pass `spelling='exact'` if all are really wrong."
+            "error. Spell the classes alike, or pass `spelling='exact'` if all are really wrong. "
+            "For real values, use `evaluate()`."
         )

@@ -26,7 +26,13 @@ STATES = Limit(
     "If these are ids, times or measurements, pick the column that holds the state; "
     "otherwise merge states or lower the order.",
 )
-CLASSES = Limit(100_000, "distinct labels", "Check that it holds classes, not ids or scores.")
+CLASSES = Limit(
+    100_000,
+    "distinct labels",
+    "Check that it holds classes, not ids or scores. For real values, use `evaluate()`.",
+)
+AVERAGED_CLASSES = Limit(200, "classes", "Use the error, or name a class with `positive=`.")
+SLICES = Limit(500, "slices", "Pick a column with fewer values, or merge some.")
 LENGTH = Limit(1_000_000, "steps in a sequence", "Cut the sequences into windows.")
 LINE = Limit(1 << 26, "characters", "Put one observation in each line, or use .npz.")
 EMPTY_CELLS = Limit(

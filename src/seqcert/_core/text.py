@@ -23,6 +23,13 @@ def at_least(value: float) -> str:
     return percent(value, ROUND_FLOOR)
 
 
+def duration(seconds: float) -> str:
+    """To two digits, in the largest unit of which there are at least two."""
+    units = {"years": 31_557_600, "days": 86_400, "hours": 3600, "minutes": 60}
+    name, size = next((pair for pair in units.items() if seconds >= 2 * pair[1]), ("seconds", 1))
+    return f"{float(f'{seconds / size:.2g}'):,g} {name}"
+
+
 def printable(text: str) -> str:
     """Users' text, without characters that would steer a terminal."""
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)

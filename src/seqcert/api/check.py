@@ -1,6 +1,7 @@
 """`check`."""
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Unpack
@@ -9,11 +10,13 @@ from seqcert._core.errors import InputError, check_fraction
 from seqcert._core.files import PathLike
 from seqcert._core.notices import Notice, announced
 from seqcert._core.reading import Columns, FileOptions
+from seqcert.api.check_evaluation import check_evaluation
 from seqcert.api.inputs import held_out_rows, in_time_order, with_files_read
 from seqcert.api.models import ModelFile, certified_model, model_for, rows_of
 from seqcert.api.surrogates import Unlabelled, answering, default_twin, table_in
 from seqcert.certificate.contents import Contents
 from seqcert.certificate.document import Certificate
+from seqcert.certificate.evaluations.document import Evaluation
 from seqcert.certificate.evidence import HoldoutEvidence, Options, SurrogateEvidence, Twin
 from seqcert.dependence.spec import DependenceSpec
 from seqcert.designs.resolve import Declaration, declared_again
@@ -117,7 +120,7 @@ def _recount(
 
 @announced
 def check(
-    certificate: Certificate,
+    certificate: Certificate | Evaluation,
     model: Any = None,
     x: Any = None,
     y: Any = None,
@@ -129,13 +132,15 @@ def check(
     against: Any = None,
     time: Any = None,
     time_format: str | None = None,
-    data: PathLike | None = None,
+    data: Any = None,
     dependence: Declaration = None,
     method: Method | None = None,
     threshold: float | None = None,
     unlabelled: Any = None,
     unlabelled_lengths: Any = None,
     unlabelled_groups: Any = None,
+    y_score: Any = None,
+    columns: Mapping[str, Any] | None = None,
     **options: Unpack[FileOptions],
 ) -> Check:
     """Recompute a certificate. Give the inputs of `certify` or `holdout` to start from scratch.
@@ -147,7 +152,18 @@ def check(
     taken from a file. A saturation certificate of format 1 does not record its `threshold`.
     One through a surrogate needs its `unlabelled` inputs too, unless they were drawn.
     The `options` are those of `read_predictions`, for data in another form than the certified.
+
+    A result of `evaluate` takes its table as `data`, or `y_true`, `y_pred`, `y_score` and `time`,
+    with any other `columns` by their role, such as {"by": sites}.
     """
+    if isinstance(certificate, Evaluation):
+        if model is not None or x is not None or losses is not None:
+            raise InputError("A result of evaluate is checked against its table. Pass `data=`.")
+        roles = {"truth": y_true, "pred": y_pred, "score": y_score, "time": time, **(columns or {})}
+        layout = {} if time_format is None else {"time_format": time_format}
+        return check_evaluation(certificate, data, roles, dependence, {**options, **layout})
+    if y_score is not None or columns is not None:
+        raise InputError("y_score and columns are for a result of evaluate. Drop them.")
     if not isinstance(certificate, Certificate):
         raise InputError("Pass a Certificate. Read a saved one with Certificate.load(path).")
     arrays = losses is not None or y_pred is not None
@@ -175,9 +191,9 @@ def check(
         declaration, evidence = _declaration(dependence, contents), contents.evidence
         if data is not None:
             spec = _spec(dependence, contents.options)
-            columns = _columns(contents.options, spec, time, time_format, options)
+            read = _columns(contents.options, spec, time, time_format, options)
             labelled = metric_of(certificate, contents).needs_labels
-            rows = _read(data, columns, model, labelled, of_losses=model is None and table is None)
+            rows = _read(data, read, model, labelled, of_losses=model is None and table is None)
         elif x is not None:
             rows = rows_of(model, x, y, lengths, options.get("spelling"))
         else:

@@ -45,6 +45,8 @@ class Certificate(Stored):
         """Read a saved certificate. Use `seqcert.check` to learn whether it still holds up."""
         what = f"the certificate {path}"
         document = parse_document(existing(path).read_bytes(), what, FORMAT_VERSION)
+        if document.get("kind") == "evaluation":
+            raise InputError(f"{path} is a result of evaluate. Open it with Evaluation.load.")
         if document["format_version"] == 1:
             validated(Version1, document, what)  # its digest would not cover a later key
         return validated(cls, document, what)

@@ -56,18 +56,23 @@ class Stored(Version1):
         return self.model_dump(mode="json", include=keys, exclude_defaults=exclude_defaults)
 
     def content_digest(self) -> str:
-        """A checksum that shows edits. It is no signature: anyone can compute it."""
-        # Leaving defaults out keeps old digests valid when a release adds an optional field.
-        content = self._as_written(exclude_defaults=True)
-        content.pop("digest", None)
-        text = json.dumps(_whole_numbers(content), sort_keys=True, separators=(",", ":"))
-        return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
+        return digest_of(self._as_written(exclude_defaults=True))
 
     def to_json(self) -> str:
         content = self._as_written()
         if not self.published:
             del content["published"]
         return json.dumps(content, indent=1, allow_nan=False) + "\n"
+
+
+def digest_of(content: Json) -> str:
+    """A checksum that shows edits. It is no signature: anyone can compute it.
+
+    The `content` is without its defaults, so that a new optional field keeps old digests valid.
+    """
+    kept = {key: value for key, value in content.items() if key != "digest"}
+    text = json.dumps(_whole_numbers(kept), sort_keys=True, separators=(",", ":"))
+    return f"sha256:{hashlib.sha256(text.encode()).hexdigest()}"
 
 
 def _whole_numbers(value: Any) -> Any:

@@ -20,6 +20,7 @@ from seqcert.cli import (
     check,
     compare,
     demo,
+    evaluate,
     holdout,
     inspect,
     mixing,
@@ -38,10 +39,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog="Exit codes: 0 done, 1 --max-risk or a check failed, 2 bad input, 3 not applicable.",
+    epilog="Exit codes: 0 done, 1 a gate or a check failed, 2 bad input, 3 not applicable.",
 )
 for module in (
     demo,
+    evaluate,
     holdout,
     certify,
     predict,

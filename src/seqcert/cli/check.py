@@ -9,7 +9,7 @@ from seqcert.cli.wording import with_flags
 
 
 def command(
-    file: Annotated[Path, o.argument("A saved certificate.", "CERT")],
+    file: Annotated[Path, o.argument("A saved certificate or evaluation.", "CERT")],
     *,
     model: Annotated[Path | None, o.option("Also check the model.", metavar="FILE")] = None,
     data: Annotated[str | None, o.option("Recompute from these data.", metavar="FILE")] = None,
@@ -30,14 +30,15 @@ def command(
     The files are read with the options stored in the certificate. Only a kernel, or what a
     certificate made in Python could not store, must be given again.
     """
-    from seqcert import Certificate, DependenceSpec, check
+    from seqcert import DependenceSpec, check
     from seqcert._core.notices import Notice
     from seqcert.api.models import ModelFile
+    from seqcert.certificate.evaluations.document import load_result
     from seqcert.cli import console, inputs
 
     with console.working(work):
         result = check(
-            Certificate.load(file),
+            load_result(file),
             model and ModelFile(model, inputs.model_options(hints)),
             data=data,
             unlabelled=unlabelled,

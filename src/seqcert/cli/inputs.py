@@ -10,9 +10,9 @@ from seqcert.nets.predictor import Predictor
 from seqcert.nets.sequences import Sequences
 
 
-def spec_of(flags: DependenceFlags) -> DependenceSpec:
+def spec_of(flags: DependenceFlags, subjects: str | None = None) -> DependenceSpec:
     """A contradiction among the flags is refused before any file is read."""
-    spec = DependenceSpec(**asdict(flags))
+    spec = DependenceSpec(**asdict(flags), subjects=subjects)
     spec.kind()
     return spec
 

@@ -19,3 +19,11 @@ def command(
     console.check_request([output], [file])
     write_atomically(output, page(Certificate.load(file), with_flags))
     console.note(f"Wrote {output}.")
+
+
+def check_format(path: Path) -> Path:
+    return path
+
+
+def write_report(result: object, path: Path, saved_as: Path | None) -> None:
+    raise NotImplementedError

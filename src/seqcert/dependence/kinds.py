@@ -144,6 +144,7 @@ class Groups(Dependence):
     group by its rows, whose number must be fixed in advance, or be at most `size_cap` if random.
     """
 
+    unit = "group"
     series: Labels
     assumptions: tuple[Assumption, ...] = ()
 
@@ -156,7 +157,7 @@ class Groups(Dependence):
         spelling: Spelling | None = None,
     ) -> None:
         check_choice("weighting", weighting, ("equal", "size"))
-        self.series = Labels.of(ids, "The group column", spelling).merged().present()
+        self.series = Labels.of(ids, f"The {self.unit} column", spelling).merged().present()
         self.codes = self.series.codes
         self.sizes = np.bincount(self.codes)
         self.weighting = weighting
@@ -167,14 +168,16 @@ class Groups(Dependence):
                 "Raise the cap."
             )
         self.assumptions = _declaration(
-            f"The {len(self.sizes):,} groups are independent, like those the model will meet, "
-            "and their number was fixed in advance. Rows within a group may depend in any way."
+            f"The {len(self.sizes):,} {self.unit}s are independent, like those the model will "
+            f"meet, and their number was fixed in advance. Rows within a {self.unit} may depend in "
+            "any way."
         )
         if self.series.name and size_cap is None:
-            self.spec = DependenceSpec(groups=self.series.name, by_size=weighting == "size")
+            named: Any = {f"{self.unit}s": self.series.name}
+            self.spec = DependenceSpec(**named, by_size=weighting == "size")
 
     def __repr__(self) -> str:
-        return f"<Groups: {len(self.sizes)} groups, {self.weighting} weights>"
+        return f"<{type(self).__name__}: {len(self.sizes)} {self.unit}s, {self.weighting} weights>"
 
     @cached_property
     def largest(self) -> int:
@@ -189,7 +192,8 @@ class Groups(Dependence):
         return str(Fingerprint().add(self.first_rows[self.codes]))
 
     def reordered(self, order: Array) -> "Groups":
-        return Groups(self.series.take(order), weighting=self.weighting, size_cap=self.size_cap)
+        ids = self.series.take(order)
+        return type(self)(ids, weighting=self.weighting, size_cap=self.size_cap)
 
     def follows(self, groups: Labels | None, states: Labels | None) -> bool:
         return groups is not None and _alike(self.codes, groups.merged().codes)
@@ -204,3 +208,12 @@ class Groups(Dependence):
     def totals(self, values: Array) -> Array:
         self.check_rows(len(values))
         return np.bincount(self.codes, values, len(self.sizes))
+
+
+class Subjects(Groups):
+    """Five or more independent subjects. The limit is an estimate, and far tighter than a proof.
+
+    It is about the mean of a new subject or, with `weighting="size"`, about their pooled rows.
+    """
+
+    unit, estimated = "subject", True

@@ -7,11 +7,11 @@ from pathlib import Path
 from seqcert._core.errors import InputError, as_number, check_count
 
 _MIXING = ("gap", "pseudo_gap", "mixing_time", "kernel", "markov_order")
-_KINDS = ("iid", "groups", *_MIXING)
+_KINDS = ("iid", "groups", "subjects", *_MIXING)
 _GOES_WITH = {
     "state": ("markov_order",),
     "least_mass": ("gap", "pseudo_gap"),
-    "by_size": ("groups",),
+    "by_size": ("groups", "subjects"),
     "any_start": _MIXING,
 }
 
@@ -20,13 +20,14 @@ _GOES_WITH = {
 class DependenceSpec:
     """A dependence by names and numbers, which is resolved against the data that it is used on.
 
-    Give at most one of the first seven. `groups` and `state` name columns that the data were read
-    with, and `kernel` a file. `markov_order` fits a chain to `state` or, without one, to the rows
-    themselves. Each argument means what the command's flag of that name does (docs/dependence.md).
+    Give at most one of the first eight. `groups`, `subjects` and `state` name columns, and
+    `kernel` a file. `markov_order` fits a chain to `state` or, without one, to the rows themselves.
+    Each argument means what the command's flag of that name does (docs/dependence.md).
     """
 
     iid: bool = False
     groups: str | None = None
+    subjects: str | None = None
     gap: float | None = None
     pseudo_gap: float | None = None
     mixing_time: int | None = None
@@ -40,7 +41,7 @@ class DependenceSpec:
 
     def __post_init__(self) -> None:
         for name, value in self.given().items():
-            if name in ("groups", "state") and not isinstance(value, str):
+            if name in ("groups", "subjects", "state") and not isinstance(value, str):
                 raise InputError(
                     f"`{name}=` takes the name of a column. For the values themselves, use "
                     "Groups(ids) or markov.from_trajectory(states)."

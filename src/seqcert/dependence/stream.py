@@ -35,7 +35,7 @@ def cosine_coefficients(losses: Array, mean: float) -> Array:
 def episode_size(losses: Array, mean: float) -> float:
     """c: the largest third-to-second moment ratio of window sums of any dyadic width, less 1."""
     n = len(losses)
-    widths = [1 << i for i in range((n // WAVES).bit_length())]
+    widths = [1 << i for i in range(max(1, (n // WAVES).bit_length()))]
     moments = np.zeros((len(widths), 2))
 
     def sums_from(start: int, count: int) -> Array:

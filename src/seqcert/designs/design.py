@@ -18,6 +18,9 @@ from seqcert.dependence.kinds import Dependence, Mixing
 from seqcert.dependence.spec import DependenceSpec
 from seqcert.dependence.stream import Stream
 from seqcert.designs.contradictions import Contradiction, Rows, drift
+from seqcert.designs.cutoffs import Cutoffs, EstimatedByCutoff, ProvedByCutoff
+from seqcert.designs.estimators import Estimator
+from seqcert.designs.in_time import InTime
 from seqcert.inequalities.budget import Budget
 from seqcert.inequalities.layout import Layout
 from seqcert.inequalities.limiter import Limiter
@@ -61,6 +64,7 @@ class Design(ABC, Generic[Declared]):
     )
     weights_rows_equally: ClassVar[bool] = True
     independent_rows: ClassVar[bool] = False
+    in_time: ClassVar[bool] = True  # the order of its rows is time
     # Whether rows that are not counted can be dropped. Otherwise they keep their place.
     drops_rows: ClassVar[bool] = False
     offers_theorems: ClassVar[bool] = False  # whether Theorems R and M differ under it
@@ -146,6 +150,29 @@ class Design(ABC, Generic[Declared]):
     def with_mixing_time(self, steps: int) -> Mixing[Any] | None:
         """The nearest declaration with that mixing time; None if time means nothing here."""
         return declared(mixing_time=steps)
+
+    def estimand_of_shares(self) -> str:
+        """For any metric, with {} in its place."""
+        return self.estimand("{}")
+
+    def notices_of(self, limiter: Limiter) -> list[Notice]:
+        """About the limits on shares that it has made."""
+        return []
+
+    def estimator(self, cutoffs: Cutoffs | None = None) -> Estimator:
+        """For what cannot be proved."""
+        return InTime() if cutoffs is None else EstimatedByCutoff(cutoffs)
+
+    def of_pairs(self) -> "Design[Any]":
+        """The design of values that each read a row and the one before it."""
+        raise NotApplicable("This dependence gives no limits on what starts at a row.")
+
+    def with_group_cap(self, cap: float) -> "Design[Any]":
+        raise InputError("`group_cap=` goes with `groups=`. Add that, or drop it.")
+
+    def by_cutoff(self, limiter: Limiter, cutoffs: Cutoffs) -> Limiter:
+        """From this design's `limiter` for one value at each cutoff, one for all their rows."""
+        return ProvedByCutoff(limiter, cutoffs)
 
     def require_every_row(self) -> None:
         if self.sliced:

@@ -23,20 +23,25 @@ from seqcert.designs.contradictions import (
     overlapping,
 )
 from seqcert.designs.design import Design
+from seqcert.designs.estimators import Estimator
+from seqcert.designs.subjects import BetweenSubjects
 from seqcert.inequalities.budget import Budget
 from seqcert.inequalities.layout import Layout
-from seqcert.inequalities.limiter import Limiter
+from seqcert.inequalities.limiter import Exceeding, Limiter
 from seqcert.inequalities.rules import Betting, Complement, Rule
+from seqcert.inequalities.share_rules import Bet
+from seqcert.inequalities.shares import Episodes, Pairs, Share
 
 _MANY_GROUPS = 2500  # from here on, the best bet can lie below the least evenly spaced one
 _OUTSIZED_GROUPS = 5  # a stake that is sized for one group costs about as much as six of them
 
 
 class _Limiter(Limiter):
-    def __init__(self, groups: Groups, tuned: bool) -> None:
+    def __init__(self, groups: Groups, tuned: bool, cap: float | None = None) -> None:
         """`tuned` fits the bets to the number and the sizes of the groups."""
         super().__init__()
-        self.groups, self.tuned = groups, tuned
+        self.groups, self.tuned, self.cap = groups, tuned, cap
+        self.only_shares = cap is not None
 
     def method(self, values: Stream) -> str:
         return "groups"
@@ -47,11 +52,7 @@ class _Limiter(Limiter):
         Rows beyond the cap count as wrong, which is sound only for sizes fixed in advance.
         """
         if cap is not None:
-            self.conditions["group_sizes"] = (
-                "The groups' sizes were fixed in advance."
-                if self.groups.size_cap is None
-                else f"Groups are alike in law and never exceed {self.groups.size_cap:,} rows."
-            )
+            self._assume_sizes()
         totals, sizes = totals[sizes > 0], sizes[sizes > 0]
         weights = np.ones(len(sizes)) if cap is None else np.minimum(1, sizes / cap)
         conceded = 0.0 if cap is None else float(np.maximum(sizes - cap, 0).sum() / sizes.sum())
@@ -66,6 +67,47 @@ class _Limiter(Limiter):
             conceded=conceded,
             failure_probability=budget.spend(),
         )
+
+    def _assume_sizes(self) -> None:
+        self.conditions["group_sizes"] = (
+            "The groups' sizes were fixed in advance."
+            if self.groups.size_cap is None
+            else f"Groups are alike in law and never exceed {self.groups.size_cap:,} rows."
+        )
+
+    def require_within_cap(self, bad: Array) -> None:
+        """For every group's total of what counts against a limit."""
+        if self.cap is not None and (most := bad.max()) > self.cap * (1 + 1e-12):
+            raise InputError(
+                f"A group has {most:,.6g} rows that count, or may count, against a limit. That is "
+                f"above `group_cap={self.cap:g}`; raise it."
+            )
+
+    def share(self, share: Share, budget: Budget) -> Bet:
+        """Of the pooled rows: each group is one row, with its totals over the cap."""
+        bad, good = self.groups.totals(share.bad), self.groups.totals(share.good)
+        if self.cap is None or share.optimistic:
+            self._assume_sizes()
+            cap = float(self.groups.largest)
+        else:
+            self.require_within_cap(bad)
+            cap = self.cap
+            self.conditions["group_cap"] = (
+                f"Groups are alike in law, and none, drawn or not, can have more than {cap:,g} "
+                "rows that count against a limit (for recall, missed positives)."
+            )
+        pairs = Pairs.of(np.minimum(1, bad / cap), good / cap)
+        return Bet(**vars(pairs), stakes="even", failure_probability=budget.spend())
+
+    def exceeding(
+        self,
+        values: Array,
+        counted: Array,
+        member: Array | None = None,
+        episodes: Episodes | None = None,
+    ) -> Exceeding:
+        self.require_within_cap(self.groups.totals(counted))  # it must hold at every cut
+        return super().exceeding(values, counted, member, episodes)
 
     def _weight_cap(self) -> int | None:
         """The most rows that one group is weighted by. It reads the sizes, never the losses."""
@@ -107,7 +149,9 @@ class GroupsDesign(Design[Groups]):
         "independent draws from one distribution."
     )
     weights_rows_equally = False
+    in_time = False
     _tuned = True
+    _cap: float | None = None
 
     def __init__(self, dependence: Groups, rows: int) -> None:
         dependence.check_rows(rows)
@@ -134,9 +178,40 @@ class GroupsDesign(Design[Groups]):
         return {}
 
     def limiter(self, budget: Budget) -> Limiter:
-        return _Limiter(self.dependence, self._tuned)
+        return _Limiter(self.dependence, self._tuned, self._cap)
 
     limiter_after = limiter
+
+    def estimand_of_shares(self) -> str:
+        alike = self.sliced or self._cap or not np.ptp(self.dependence.sizes)
+        if self.dependence.weighting == "size" or alike:
+            return "the {} over the rows of new groups"
+        return (
+            "the {} over the rows of new groups (but for error, accuracy, coverage and false "
+            "alarms, the mean of a new group)"
+        )
+
+    def notices_of(self, limiter: Limiter) -> list[Notice]:
+        groups = self.dependence
+        if "group_sizes" not in limiter.conditions or groups.size_cap or not np.ptp(groups.sizes):
+            return []
+        message = (
+            f"The largest group, of {groups.largest:,} rows, was taken as the most that any can "
+            "have. Unless the sizes were fixed in advance, a rare large group would void the "
+            "proof; declare the most with `group_cap=`."
+        )
+        return [Notice(code="group_sizes_assumed", message=message)]
+
+    def estimator(self, cutoffs: object = None) -> Estimator:
+        return BetweenSubjects(self.dependence, equally=False)
+
+    def of_pairs(self) -> "GroupsDesign":
+        return self
+
+    def with_group_cap(self, cap: float) -> "GroupsDesign":
+        capped = copy.copy(self)
+        capped._cap = cap
+        return capped
 
     def contradiction(self, rows: Rows) -> Contradiction:
         groups = self.dependence

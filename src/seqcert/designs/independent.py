@@ -14,15 +14,27 @@ from seqcert.designs.contradictions import (
     overlapping,
 )
 from seqcert.designs.design import SINGLE_ROWS, Design
+from seqcert.designs.mixing import MixingDesign
 from seqcert.inequalities.budget import Budget
 from seqcert.inequalities.layout import Layout
 from seqcert.inequalities.limiter import Limiter
+from seqcert.inequalities.row_bets import RowBets, bet
 from seqcert.inequalities.rules import Binomial, MeanRule, Rule
+from seqcert.inequalities.shares import Pairs
 from seqcert.inequalities.uniform import Theorem, UniformLayout
 from seqcert.published.truong import Setting
 
 
-class _Limiter(Limiter):
+class _Limiter(RowBets):
+    def bet_on(self, pairs: Pairs, rows: int, budget: Budget) -> MeanRule:
+        return bet(pairs, budget)
+
+    def on_counts(self, bad: int, good: int, rows: int, budget: Budget) -> MeanRule:
+        """Given which rows are counted, they are independent, so their number costs nothing."""
+        if not bad + good:
+            return super().on_counts(bad, good, rows, budget)
+        return Binomial(errors=bad, trials=bad + good, failure_probability=budget.spend())
+
     def method(self, values: Stream) -> str:
         return "binomial" if values.binary else "kl"
 
@@ -62,6 +74,9 @@ class IndependentDesign(Design[Independent]):
         return _Limiter()
 
     limiter_after = limiter
+
+    def of_pairs(self) -> MixingDesign:
+        return MixingDesign(self.dependence.windowed(2), self.rows)
 
     def contradiction(self, rows: Rows) -> Contradiction:
         finding = "cluster in time, which those of independent rows would not"

@@ -1,5 +1,6 @@
 """Rows that are a function of a process that forgets its past."""
 
+import copy
 import math
 from dataclasses import replace
 from functools import cache
@@ -33,6 +34,7 @@ COUPLING_SHARE = 0.2
 class MixingDesign(Design[Mixing[Any]]):
     kind, declaration = "mixing", Mixing
     offers_theorems = True
+    _by_ratio = False
 
     def __init__(self, dependence: Mixing[Any], rows: int) -> None:
         super().__init__(dependence, rows)
@@ -80,7 +82,21 @@ class MixingDesign(Design[Mixing[Any]]):
 
     def limiter(self, budget: Budget) -> Limiter:
         profile, skipped = self._start(budget)
-        return CouplingLimiter(profile) if skipped is None else SpectralLimiter(profile, skipped)
+        limiter = (
+            CouplingLimiter(profile)
+            if skipped is None
+            else SpectralLimiter(profile, skipped, self.fitted)
+        )
+        limiter.by_ratio = self._by_ratio
+        return limiter
+
+    def as_in_version_1(self) -> "MixingDesign":
+        older = copy.copy(self)
+        older._by_ratio = True
+        return older
+
+    def of_pairs(self) -> "MixingDesign":
+        return MixingDesign(self.dependence.windowed(2), self.rows)
 
     def limiter_after(self, budget: Budget) -> Limiter:
         """The earlier rows may end just before these, so the first ones are a gap."""
@@ -91,7 +107,7 @@ class MixingDesign(Design[Mixing[Any]]):
         chance = budget.take(cost, "gap").spend()
         # One earlier row stands for them all: only the distance from the last one matters.
         gap = costs.gap_rows(profile, self.rows + 1, 1, math.inf, chance, "the labelled rows")
-        return SpectralLimiter(profile, gap)
+        return SpectralLimiter(profile, gap, self.fitted)
 
     def contradiction(self, rows: Rows) -> Contradiction:
         profile = self._paid_profile(Budget.of(0.95))

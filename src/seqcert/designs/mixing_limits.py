@@ -1,20 +1,43 @@
 """Limits on the mean of held-out values of a mixing stream."""
 
+from collections.abc import Sequence
+
+from seqcert._core.arrays import Array
 from seqcert.dependence.profiles import Profile
 from seqcert.dependence.stream import Stream
-from seqcert.designs.mixing_costs import spectral_lags
+from seqcert.designs.mixing_costs import efficiency, spectral_lags
 from seqcert.inequalities.budget import Budget
 from seqcert.inequalities.layout import Layout
-from seqcert.inequalities.limiter import Limiter
-from seqcert.inequalities.rules import Chernoff, Dobrushin
+from seqcert.inequalities.row_bets import RowBets, bet
+from seqcert.inequalities.rules import Chernoff, Complement, Dobrushin, Rule
+from seqcert.inequalities.share_rules import Bet
+from seqcert.inequalities.shares import Pairs, Share
+
+_FITTED_LAGS = 8
+_COUPLING_SHARE = 0.2
 
 
-class SpectralLimiter(Limiter):
+class _MixingLimiter(RowBets):
+    by_ratio = False  # as version 1 bounded a class
+
+    def within(
+        self, values: Stream, member: Array, budget: Budget, lower: bool = False
+    ) -> Rule | None:
+        if self.by_ratio:
+            return super().within(values, member, budget, lower)
+        self._assume_classes()
+        share = Share.of_mean(values.losses, member)
+        rule = self.share(share.flipped() if lower else share, budget)
+        return Complement(parts=(rule,)) if lower else rule
+
+
+class SpectralLimiter(_MixingLimiter):
     """From operator norms, on the rows after the first `skipped`."""
 
-    def __init__(self, profile: Profile, skipped: int) -> None:
+    def __init__(self, profile: Profile, skipped: int, fitted: bool) -> None:
         super().__init__()
-        self.profile, self.skipped = profile, skipped
+        self.profile, self.skipped, self.fitted = profile, skipped, fitted
+        self._known_lags: dict[int, Sequence[tuple[int, float]]] = {}
 
     def method(self, values: Stream) -> str:
         return "markov"
@@ -24,6 +47,32 @@ class SpectralLimiter(Limiter):
         best = self._best(values, budget)
         budget.spend()
         return best
+
+    def skips(self, rows: int, budget: Budget) -> int:
+        return self.skipped
+
+    def _lags(self, rows: int) -> Sequence[tuple[int, float]]:
+        """A bet's lag is not free: the declaration fixes it, or each one tried is paid for."""
+        profile = self.profile
+        if cases := profile.cases():
+            return cases
+        if self.fitted:
+            first = min(profile.lags(rows), default=1)
+            lags = (first - 1 + 2**power for power in range(_FITTED_LAGS))
+            return [(lag, min(1.0, profile.operator_norm(lag))) for lag in lags]
+        options = spectral_lags(profile, rows - self.skipped)
+        return [max(options, key=lambda option: efficiency(*option), default=(1, 1.0))]
+
+    def bet_on(self, pairs: Pairs, rows: int, budget: Budget) -> Bet:
+        if rows not in self._known_lags:
+            self._known_lags[rows] = self._lags(rows)
+        lags = self._known_lags[rows]
+        if self.fitted and not self.profile.cases():
+            parts, choose = budget.split(len(lags)), min
+        else:  # one of the cases holds, so the worst of them does
+            parts, choose = [budget.separate() for _ in lags[1:]] + [budget], max
+        rules = [bet(pairs, p, *lag, self.skipped) for p, lag in zip(parts, lags, strict=True)]
+        return choose(rules, key=Bet.value) if len(rules) > 1 else rules[0]
 
     def _best(self, values: Stream, budget: Budget) -> Chernoff | Dobrushin:
         profile, rows, skipped = self.profile, len(values), self.skipped
@@ -55,13 +104,13 @@ class SpectralLimiter(Limiter):
         return min(options, key=lambda rule: rule.value())
 
 
-class CouplingLimiter(Limiter):
+class CouplingLimiter(_MixingLimiter):
     """Only beta is known: each row is coupled to an independent copy, at a cost in probability."""
 
     def __init__(self, profile: Profile, follows_rows: bool = False) -> None:
         """`follows_rows` if the values depend on rows just before the first."""
         super().__init__()
-        self.profile, self.skips = profile, follows_rows or not profile.stationary
+        self.profile, self.needs_gap = profile, follows_rows or not profile.stationary
 
     def method(self, values: Stream) -> str:
         return "coupling"
@@ -76,12 +125,26 @@ class CouplingLimiter(Limiter):
                     break
         return costs
 
+    def _coupled_lag(self, rows: int, budget: Budget) -> int | None:
+        """The first whose coupling takes no more than its share."""
+        allowed = _COUPLING_SHARE * budget.left
+        lags = () if self.profile.fits else self.profile.lags(rows - 1)  # a fit must not pick one
+        return next((lag for lag in lags if (rows - lag) * self.profile.beta(lag) <= allowed), None)
+
+    def skips(self, rows: int, budget: Budget) -> int:
+        return (self.needs_gap and self._coupled_lag(rows, budget)) or 0
+
+    def bet_on(self, pairs: Pairs, rows: int, budget: Budget) -> Bet:
+        lag, skipped = self._coupled_lag(rows, budget), self.skips(rows, budget)
+        budget.take(_COUPLING_SHARE * budget.left, "coupling")
+        return bet(pairs, budget, lag or 1, 1.0 if lag is None else 0.0, skipped)
+
     def upper(self, values: Stream, budget: Budget) -> Chernoff:
         rows, costs = len(values), self._couplings(len(values), budget.left)
         # From another start the first rows are not coupled. All lags drop the same ones, so that
         # they bound one mean and choosing among them stays free.
         skipped = 0
-        if self.skips and costs:
+        if self.needs_gap and costs:
             skipped = rows // 10 if self.profile.fits else max(costs)
             costs = {lag: cost for lag, cost in costs.items() if lag <= skipped}
         mean = Stream(values.losses[skipped:]).mean

@@ -1,7 +1,7 @@
 """From what the caller declared, and the data, to a design."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
@@ -16,11 +16,13 @@ from seqcert._core.labels import Labels
 from seqcert._core.notices import Notice
 from seqcert._core.reading import DISTINCT_ROWS
 from seqcert.certificate.evidence import DependenceRecord
-from seqcert.dependence.kinds import Dependence, Groups, Independent
+from seqcert.dependence.kinds import Dependence, Groups, Independent, Mixing, Subjects
 from seqcert.dependence.spec import DependenceSpec
+from seqcert.designs.cutoffs import Cutoffs
 from seqcert.designs.design import Design
+from seqcert.designs.in_time import DECLARATIONS
 from seqcert.designs.independent import IndependentDesign
-from seqcert.designs.undeclared import DECLARATIONS, Undeclared, UndeclaredDesign
+from seqcert.designs.undeclared import Undeclared, UndeclaredDesign
 from seqcert.markov.declarations import declared
 from seqcert.markov.fit import limits_only
 from seqcert.markov.trajectories import TrajectoryFit, fit_trajectories
@@ -119,6 +121,9 @@ def _resolved(spec: DependenceSpec, info: RowInfo) -> Dependence:
     if spec.groups is not None:
         ids = _column(info.groups, "groups", spec.groups)
         return Groups(ids, weighting="size" if spec.by_size else "equal")
+    if spec.subjects is not None:
+        ids = _column(info.groups, "groups", spec.subjects)
+        return Subjects(ids, weighting="size" if spec.by_size else "equal")
     if spec.markov_order is not None:
         return _fitted(spec, spec.markov_order, info)
     if spec.kernel is not None:  # a caller's file was read before it came here
@@ -200,6 +205,41 @@ def design_for(declaration: Declaration, info: RowInfo | int) -> Design[Any]:
     else:
         order = paired({"The rows": info.index, "the group ids": series.index})[1]
     design.warnings = (*order, *notices, *design.warnings)
+    return design
+
+
+def design_for_cutoffs(declaration: Declaration, cutoffs: Cutoffs) -> Design[Any]:
+    """Its rows are the cutoffs. A spec speaks of steps in time, and a `Mixing` of those rows."""
+    spec = declaration if isinstance(declaration, DependenceSpec) else None
+    if isinstance(declaration, Groups) or (
+        spec and spec.kind() in ("groups", "subjects", "markov_order")
+    ):
+        raise InputError(
+            "The series of a long table share shocks, so they are no groups, and no chain is "
+            "fitted to them. With `cutoff=`, declare `mixing_time=` or `gap=`, or nothing."
+        )
+    if declaration is None or (spec is not None and spec.kind() is None):
+        return design_for(declaration, len(cutoffs))
+    if spec is not None:
+        if (spec.window or 0) < cutoffs.horizon:
+            raise InputError(
+                "Give `window=`: the steps that a forecast reads, both its look-back and its "
+                f"horizon of {cutoffs.horizon:,}."
+            )
+        if cutoffs.stride is None:
+            raise NotApplicable("A proof needs evenly spaced cutoffs. Drop the declaration.")
+        steps: Any = _resolved(replace(spec, window=None), RowInfo(len(cutoffs)))
+        declaration = steps.windowed(spec.window, cutoffs.stride)
+    design = design_for(declaration, len(cutoffs))
+    design.spec = spec
+    overlap = cutoffs.overlap - 1
+    if overlap and not (
+        isinstance(declaration, Mixing) and declaration.operator_norm(overlap) == 1
+    ):
+        raise InputError(
+            f"The forecasts of {cutoffs.overlap:,} cutoffs overlap, which the declaration does not "
+            "allow for. Declare it with .windowed(look-back + horizon, steps between cutoffs)."
+        )
     return design
 
 

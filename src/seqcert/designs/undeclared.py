@@ -2,82 +2,25 @@
 
 from typing import NoReturn
 
-import numpy as np
-from scipy import special
-
-from seqcert._core.arrays import Array
-from seqcert._core.errors import InputError, NotApplicable
+from seqcert._core.errors import InputError
 from seqcert._core.notices import Notice
 from seqcert.certificate.claims import Wording
 from seqcert.dependence.kinds import Dependence
 from seqcert.dependence.spec import DependenceSpec
-from seqcert.dependence.stream import FEWEST_ROWS, SLOW, WAVES, Stream
+from seqcert.dependence.stream import Stream
 from seqcert.designs.contradictions import Contradiction, Rows
+from seqcert.designs.cutoffs import Cutoffs, EstimatedByCutoff
 from seqcert.designs.design import ROW_ORDER, Design
+from seqcert.designs.estimators import is_too_short
+from seqcert.designs.in_time import DECLARATIONS, InTime
 from seqcert.inequalities.budget import Budget
 from seqcert.inequalities.limiter import Limiter
-from seqcert.inequalities.rules import Estimate, EstimatedDifference, Rule
-
-DECLARATIONS = "`dependence=Independent(), Groups(ids), a Mixing or a DependenceSpec`"
 
 
 class Undeclared(Dependence):
     """What `dependence=None` stands for."""
 
     assumptions, estimated, spec = (), True, DependenceSpec()
-
-
-class _Limiter(Limiter):
-    def method(self, values: Stream) -> str:
-        return "effective-size"
-
-    def upper(self, values: Stream, budget: Budget) -> Estimate:
-        n, worst = len(values), values.mean * (1 - values.mean)
-        if n < FEWEST_ROWS:
-            raise NotApplicable(
-                f"{n} rows are too few to estimate dependence from; that takes {FEWEST_ROWS}. "
-                f"Add rows, or declare it with {DECLARATIONS}."
-            )
-        inflation = 1.0
-        if worst:
-            level = min(budget.left, 0.499)
-            student = (special.stdtrit(SLOW, level) / special.ndtri(level)) ** 2
-            inflation = max(values.variance, values.power() * student, worst / n) / worst
-        if values.label_persistence > 1:
-            inflation = max(inflation, values.label_inflation)
-        return Estimate(
-            mean=values.mean,
-            rows=n,
-            inflation=float(inflation),
-            episode=values.episode_size,
-            failure_probability=budget.spend(),
-        )
-
-    def within(
-        self, values: Stream, member: Array, budget: Budget, lower: bool = False
-    ) -> Rule | None:
-        self._assume_classes()
-        own = Stream(values.losses[member], values.label_persistence)
-        return self.mean(own, budget, lower) if len(own) >= FEWEST_ROWS else None
-
-    def difference(self, ours: Stream, theirs: Array, budget: Budget, lower: bool = False) -> Rule:
-        """Splitting the difference by sign keeps the skew of each part, which bursts create."""
-        first, second = (theirs, ours.losses) if lower else (ours.losses, theirs)
-        if first.dtype.kind in "bu" and second.dtype.kind in "bu":
-            parts = first > second, second > first
-        else:
-            difference = first.astype(np.float64) - second
-            parts = np.maximum(difference, 0), np.maximum(-difference, 0)
-        worse, better = Stream(parts[0], ours.label_persistence), Stream(parts[1])
-        a, b = worse.waves[:SLOW], better.waves[:SLOW]
-        scale = float(np.linalg.norm(a) * np.linalg.norm(b))
-        return EstimatedDifference(
-            # The two margins are combined into one at this level; neither is a claim.
-            not_better=self.upper(better.flipped(), budget.separate()),
-            worse=self.upper(worse, budget),
-            correlation=float(np.clip(a @ b / scale, -1, 1)) if scale > 1e-18 else 0.0,
-            sign=-1 if lower else 1,
-        )
 
 
 class UndeclaredDesign(Design[Undeclared]):
@@ -99,17 +42,22 @@ class UndeclaredDesign(Design[Undeclared]):
         }
 
     def limiter(self, budget: Budget) -> Limiter:
-        return _Limiter()
+        return InTime()
 
     limiter_after = limiter
+
+    def of_pairs(self) -> "UndeclaredDesign":
+        return self
+
+    def by_cutoff(self, limiter: Limiter, cutoffs: Cutoffs) -> Limiter:
+        return EstimatedByCutoff(cutoffs)
 
     def contradiction(self, rows: Rows) -> Contradiction:
         return Contradiction()
 
     def doubts(self, values: Stream, words: Wording, budget: Budget) -> list[Notice]:
-        notices, estimate = super().doubts(values, words, budget), _Limiter().upper(values, budget)
-        fast = special.fdtri(SLOW, WAVES - SLOW, 0.99) * values.power(SLOW, WAVES)
-        if values.power() > fast + 1e-18:
+        notices, estimate = super().doubts(values, words, budget), InTime().upper(values, budget)
+        if is_too_short(values):
             message = (
                 f"The stream is short for how slowly its {words.plural} come and go, so the "
                 f"estimate may be {words.too_good}. Use a longer one, or declare a mixing time."

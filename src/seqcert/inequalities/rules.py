@@ -12,6 +12,8 @@ from pydantic import Field, TypeAdapter
 
 from seqcert._core.arrays import Array
 from seqcert._core.files import Record
+from seqcert.inequalities.share_rules import Bet, EstimatedShare
+from seqcert.inequalities.tail_rule import Chance, Count, Fraction, Positive, TailRule
 from seqcert.inequalities.tails import (
     SAFETY,
     beta_quantile,
@@ -22,28 +24,10 @@ from seqcert.inequalities.tails import (
     upper_root,
 )
 
-Share = Annotated[float, Field(gt=0, lt=1)]
-Fraction = Annotated[float, Field(ge=0, le=1)]
-Positive = Annotated[float, Field(ge=0)]
-Count = Annotated[int, Field(ge=1)]
 _LEVELS = 64  # of a joint limit
 
 
-class _Tail(Record):
-    """An upper limit on a mean, wrong with at most `failure_probability`."""
-
-    failure_probability: Share
-
-    @property
-    def spent(self) -> float:
-        return self.failure_probability
-
-    @property
-    def proved(self) -> bool:
-        return True
-
-
-class Binomial(_Tail):
+class Binomial(TailRule):
     rule: Literal["binomial"] = "binomial"
     errors: Annotated[int, Field(ge=0)]
     trials: Count
@@ -56,7 +40,7 @@ class Binomial(_Tail):
         return binomial_upper(self.errors, self.trials, self.failure_probability)
 
 
-class Chernoff(_Tail):
+class Chernoff(TailRule):
     """Dinv(mean + slack, (nats + log(1 / failure_probability)) / count) at `operator_norm`.
 
     `count` is the length of a strand of rows `lag` apart, after `skipped` rows. If `mean` comes
@@ -93,7 +77,7 @@ class Chernoff(_Tail):
         return invert_rate(mean + self.slack, cost / self.count, self.operator_norm)
 
 
-class Dobrushin(_Tail):
+class Dobrushin(TailRule):
     """A hold-out limit straight from `dbar` at that lag, on strands laid out as for `Chernoff`."""
 
     rule: Literal["dobrushin"] = "dobrushin"
@@ -108,7 +92,7 @@ class Dobrushin(_Tail):
         return invert_contraction(self.mean, cost, self.dbar)
 
 
-class Betting(_Tail):
+class Betting(TailRule):
     """Independent groups: the largest mean at which a mixture of bets has not grown rich.
 
     The bets are evenly spaced or, with `least_bet`, shrink by a constant factor down to that. The
@@ -117,7 +101,7 @@ class Betting(_Tail):
 
     rule: Literal["betting"] = "betting"
     means: tuple[Fraction, ...]
-    weights: tuple[Share | Literal[1], ...]
+    weights: tuple[Chance | Literal[1], ...]
     repeats: tuple[Annotated[float, Field(gt=0)], ...]  # groups with that mean and weight
     least_bet: Annotated[float, Field(ge=1e-9, le=0.5)] | None = None
     conceded: Fraction = 0.0
@@ -146,7 +130,7 @@ class Betting(_Tail):
         return min(1.0, weighted + self.conceded * (1 - weighted) * (1 + SAFETY))
 
 
-class Estimate(_Tail):
+class Estimate(TailRule):
     """A binomial limit at the effective sample size, with an allowance for unseen episodes."""
 
     rule: Literal["estimate"] = "estimate"
@@ -172,7 +156,7 @@ class Estimate(_Tail):
         return max(floor, beta_quantile(1 + errors, successes, self.failure_probability))
 
 
-class Uniform(_Tail):
+class Uniform(TailRule):
     """mean + complexity + sqrt(2 variance log(options / failure_probability)) + bias."""
 
     rule: Literal["uniform"] = "uniform"
@@ -194,7 +178,9 @@ class Uniform(_Tail):
         return min(1.0, (self.mean + self.complexity + self.deviation + self.bias) * (1 + SAFETY))
 
 
-MeanRule = Binomial | Chernoff | Dobrushin | Betting | Estimate  # of held-out values
+MeanRule = (
+    Binomial | Chernoff | Dobrushin | Betting | Estimate | Bet | EstimatedShare
+)  # of held-out values
 _Mean = Annotated[MeanRule, Field(discriminator="rule")]
 Tail = Annotated[MeanRule | Uniform, Field(discriminator="rule")]
 
@@ -399,6 +385,6 @@ def rule_adapter() -> TypeAdapter[Rule]:
 
 def tails_of(rule: Rule) -> list[Tail]:
     """The limits on plain means that a rule is made of."""
-    if isinstance(rule, _Tail):
+    if isinstance(rule, TailRule):
         return [rule]
     return [tail for part in rule.parts for tail in tails_of(part)]

@@ -8,6 +8,7 @@ from seqcert._core.integers import least_integer
 from seqcert.certificate.version_1 import Plan
 from seqcert.dependence.stream import FEWEST_ROWS, Stream
 from seqcert.inequalities.rules import Betting, Binomial, Estimate, Tail, Uniform
+from seqcert.inequalities.share_rules import Bet, EstimatedShare
 from seqcert.inequalities.tails import beta_quantile
 
 _FOUR_IN_FIVE = 0.8416  # the normal quantile
@@ -35,9 +36,11 @@ def rescaled(rule: Tail, factor: float, shift: float = 0.0) -> float:
     if isinstance(rule, Binomial):
         trials = rule.trials * factor
         return beta_quantile(mean * trials + 1, (1 - mean) * trials, rule.failure_probability)
-    if isinstance(rule, Betting):
+    if isinstance(rule, Betting | Bet):
         repeats = tuple(count * factor for count in rule.repeats)
         return min(1.0, rule.model_copy(update={"repeats": repeats}).value() + shift)
+    if isinstance(rule, EstimatedShare):
+        return rule.model_copy(update={"mean": mean, "total": rule.total * factor}).value()
     if isinstance(rule, Estimate):
         return rule.model_copy(
             update={"mean": mean, "rows": max(1, int(rule.rows * factor))}

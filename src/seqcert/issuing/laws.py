@@ -27,6 +27,7 @@ from seqcert.inequalities.rules import (
     Triangle,
     tails_of,
 )
+from seqcert.inequalities.share_rules import Bet, EstimatedShare
 
 UPPER, LOWER = "upper limit", "lower limit"  # their names in the budget of a hold-out bound
 _ROUNDING = 1e-9
@@ -37,8 +38,10 @@ def _rows_used(tail: Tail) -> tuple[float, float]:
     if isinstance(tail, Binomial | Estimate):
         rows = tail.trials if isinstance(tail, Binomial) else tail.rows
         return rows, rows
-    if isinstance(tail, Betting):
-        return sum(tail.repeats), math.inf
+    if isinstance(tail, Betting | Bet):
+        return sum(tail.repeats) * (1 - _ROUNDING), math.inf
+    if isinstance(tail, EstimatedShare):
+        return tail.total * (1 - _ROUNDING), math.inf
     if isinstance(tail, Chernoff | Dobrushin):
         least = tail.skipped + tail.lag * tail.count
         return least, least + tail.lag - 1 if tail.count else math.inf

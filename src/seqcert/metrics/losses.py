@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from seqcert._core import limits
-from seqcert._core.alignment import align, lookalikes
+from seqcert._core.alignment import align, lookalikes, real_valued
 from seqcert._core.arrays import CHUNK, Array, Fingerprint, as_floats, as_vector
 from seqcert._core.errors import InputError, check_choice, listing
 from seqcert._core.frames import index_of, paired
@@ -142,7 +142,7 @@ class Losses:
     @classmethod
     def _of_labels(cls, *columns: Labels) -> "Losses":
         (truth, predicted, *other), notices, merged = align(*columns)
-        size = len(truth.names)
+        size, notices = len(truth.names), real_valued(truth, predicted.codes) + notices
         unseen = (count_codes(predicted.codes, size) > 0) & (count_codes(truth.codes, size) == 0)
         if unseen.any():
             message = (

@@ -25,7 +25,7 @@ from seqcert.recheck.findings import Finding, same
 _OLDER_TOLERANCE = 1e-6  # relative; allowances for rounding have grown
 # These follow from the values alone, or from the file that the options name. The others depend on
 # how a file is laid out, or on who calls.
-_FROM_VALUES = frozenset(
+FROM_VALUES = frozenset(
     {
         *("constant_losses", "drift", "few_episodes", "small_class", "too_short", "vacuous"),
         *("class_balanced", "class_blocks", "duplicates", "short_groups", "unequal_groups"),
@@ -167,7 +167,7 @@ class Reproduction:
 
     def _removed_warnings(self) -> list[Notice]:
         from_file = self.old.options.columns is not None
-        required = _FROM_VALUES | (_FROM_FILES if from_file else frozenset())
+        required = FROM_VALUES | (_FROM_FILES if from_file else frozenset())
         if self._version_1:  # it raised these in fewer cases, or not at all
             required -= {"class_blocks", "short_groups", "row_order", "rows_ignored"}
             required -= {"unequal_groups"} if self.stored.data == "training" else set()

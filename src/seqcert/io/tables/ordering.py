@@ -127,14 +127,16 @@ def unused_columns(table: Table, used: Iterable[str | None], groups: str | None)
     return list({notice.code: notice for notice in reversed(notices)}.values())
 
 
-def time_order(table: Table, groups: Labels | None) -> tuple[Array | slice, list[Notice]]:
-    """The rows by group, then by time. It is a slice if they stay as they are."""
+def time_order(
+    table: Table, groups: Labels | None, read: tuple[Array, bool, list[Notice]] | None = None
+) -> tuple[Array | slice, list[Notice]]:
+    """The rows by group, then by time: a slice if they stay. `read` saves reading the times."""
     time, layout = table.options.time, table.options.time_format
     if time is None:
         return slice(None), [
             Notice.unused("`time_format=`", "there is no `time=`")
         ] if layout else []
-    times, dated, notices = table.times(time, layout)
+    times, dated, notices = read or table.times(time, layout)
     codes = None if groups is None else groups.merged().codes
     if codes is None and _ascending(times):
         return slice(None), notices + _spacing(times, None, dated)

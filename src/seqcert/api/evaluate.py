@@ -1,0 +1,180 @@
+"""`evaluate`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Unpack, get_args
+
+from seqcert._core.errors import (
+    InputError,
+    check_choice,
+    check_count,
+    check_number,
+    failure_probability,
+)
+from seqcert._core.labels import spell
+from seqcert._core.notices import announced
+from seqcert._core.reading import Columns, FileOptions
+from seqcert.api.inputs import with_files_read
+from seqcert.certificate.evaluations.document import Evaluation
+from seqcert.certificate.evaluations.stored import Asked, Roles, Side
+from seqcert.dependence.spec import DependenceSpec
+from seqcert.designs.resolve import Declaration
+from seqcert.evaluation.case import Case, questions_in
+from seqcert.evaluation.gate import evaluation
+
+_ARRAY_NAMES = {"truth": "y_true", "pred": "y_pred"}  # the others are named as their parameters
+
+
+def _texts(name: str, given: Any) -> tuple[str, ...]:
+    texts = [given] if isinstance(given, str) else [] if given is None else given
+    if not isinstance(texts, list | tuple | set) or not all(isinstance(t, str) for t in texts):
+        raise InputError(f"{name} takes a text or a list of texts, not {given!r:.60}.")
+    return tuple(sorted(texts) if isinstance(texts, set) else texts)
+
+
+def _positive(name: str, value: Any) -> float | None:
+    if value is not None and not check_number(name, value) > 0:
+        raise InputError(f"{name} must be above 0.")
+    return None if value is None else float(value)
+
+
+def names_and_arrays(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Each role's column by name, and the values of those that were given as values."""
+    from seqcert.io.tables.evaluated import score_columns  # only here: polars is slow to import
+
+    names, arrays = dict[str, Any](), dict[str, Any]()
+    for role, value in given.items():
+        several = role == "score" and isinstance(value, list | tuple) and len(value) > 0
+        if several and all(isinstance(item, str) for item in value):
+            names[role] = tuple(value)
+        elif isinstance(value, str):
+            names[role] = (value,) if role == "score" else value
+        elif value is not None:
+            columns = (
+                score_columns(value) if role == "score" else {_ARRAY_NAMES.get(role, role): value}
+            )
+            names[role], arrays = (
+                tuple(columns) if role == "score" else next(iter(columns)),
+                arrays | columns,
+            )
+    return names, arrays
+
+
+def evaluated(
+    data: Any, arrays: Mapping[str, Any], asked: Asked, dependence: Declaration, name: str | None
+) -> Evaluation:
+    from seqcert.io.tables.evaluated import read_evaluated
+
+    questions_in(asked)  # refused before anything is read
+    sheet, declaration = read_evaluated(data, arrays, asked, dependence)
+    return evaluation(Case.of(sheet, declaration), name)
+
+
+@announced
+def evaluate(
+    data: Any = None,
+    *others: Any,
+    truth: Any = None,
+    pred: Any = None,
+    score: Any = None,
+    y_true: Any = None,
+    y_pred: Any = None,
+    y_score: Any = None,
+    baseline: Any = None,
+    lower: Any = None,
+    upper: Any = None,
+    time: Any = None,
+    time_format: str | None = None,
+    by: Any = None,
+    cutoff: Any = None,
+    metrics: str | Sequence[str] = (),
+    require: str | Sequence[str] = (),
+    positive: Any = None,
+    threshold: float | None = None,
+    pick_threshold: bool = False,
+    cap: float | None = None,
+    group_cap: float | None = None,
+    dependence: Declaration = None,
+    confidence: float = 0.95,
+    side: Literal["upper", "lower", "two-sided"] | None = None,
+    candidates: int = 1,
+    accept: str | Sequence[str] = (),
+    mixing_times: bool = False,
+    name: str | None = None,
+    **options: Unpack[FileOptions],
+) -> Evaluation:
+    """Put limits on a model's metrics from held-out rows, and test requirements against them.
+
+    `data` is a data frame, a file or a folder. Each of `truth`, `pred`, `score`, `baseline`,
+    `lower`, `upper`, `time`, `by` (slices) and `cutoff` (of a long table of forecasts) names a
+    column of it, or holds the values; `y_true`, `y_pred` and `y_score` are the first three. The
+    rows are in time order, or are sorted by `time`, whose `time_format` settles ambiguous dates.
+
+    `metrics` are names such as "f1" or "mae", and `require` holds requirements such as
+    "recall>=0.9" (docs/evaluate.md); with neither, a usual set is given. A row is flagged as the
+    `positive` class if its score is at least the `threshold`, and `pick_threshold` finds the
+    boldest one that meets the requirements.
+
+    With no `dependence`, or with `Subjects`, the limits are estimates; with any other they are
+    proved. That takes a `cap` on real losses, and may take a `group_cap` on a group's errors, both
+    fixed in advance. By default only the `side` on which the model is worse is given, at that
+    `confidence`. `candidates` is the number of models tried on these rows.
+
+    `accept` lets the gate pass despite warnings of those codes. `mixing_times` adds what each
+    declared mixing time would prove. `name` heads the report. The `options` are those of
+    `read_predictions`.
+
+    >>> import seqcert as sc
+    >>> y_true, y_pred = [1] * 1000, ([0] + [1] * 19) * 50
+    >>> result = sc.evaluate(
+    ...     y_true=y_true, y_pred=y_pred, require="recall>=0.9", dependence=sc.Independent()
+    ... )
+    >>> result.passed, round(result["recall"].lower, 4)
+    (True, 0.9371)
+    """
+    if others or (data is None and y_true is None and (truth is None or isinstance(truth, str))):
+        raise InputError(
+            "Pass a table first, or the values by name: evaluate(y_true=y_true, y_pred=y_pred)."
+        )
+    given = {"truth": truth, "pred": pred, "score": score}
+    for role, values in {"truth": y_true, "pred": y_pred, "score": y_score}.items():
+        if values is not None and given[role] is not None:
+            raise InputError(f"Pass the {role} once: by the name of its column, or as values.")
+        given[role] = given[role] if values is None else values
+    more = {"baseline": baseline, "lower": lower, "upper": upper, "by": by, "cutoff": cutoff}
+    names, arrays = names_and_arrays({**given, **more, "time": time})
+    failure_probability(confidence)
+    check_choice("side", side or "upper", get_args(Side))
+    if threshold is not None and pick_threshold:
+        raise InputError("Pass either `threshold=` or `pick_threshold=True`, not both.")
+    spec = dependence if isinstance(dependence, DependenceSpec) else DependenceSpec()
+    if spec.kind() is None and spec.window:
+        raise InputError("`window=` goes with a declaration such as `mixing_time=`. Add one.")
+    columns = Columns(
+        **{role: names.pop(role, None) for role in ("truth", "pred", "time")},
+        time_format=time_format,
+        groups=spec.groups or spec.subjects,
+        state=spec.state,
+        **options,
+    )
+    asked = Asked(
+        columns=columns,
+        roles=Roles(**names),
+        metrics=tuple(part for text in _texts("`metrics=`", metrics) for part in _parts(text)),
+        require=_texts("`require=`", require),
+        positive=None if positive is None else spell(positive),
+        threshold=None if threshold is None else check_number("`threshold=`", threshold, -1e308),
+        pick_threshold=bool(pick_threshold),
+        cap=_positive("`cap=`", cap),
+        group_cap=_positive("`group_cap=`", group_cap),
+        accept=tuple(dict.fromkeys(_texts("`accept=`", accept))),
+        confidence=float(confidence),
+        side=side,
+        candidates=check_count("`candidates=`", candidates),
+        mixing_times=bool(mixing_times),
+    )
+    return evaluated(data, arrays, asked, with_files_read(dependence), name and str(name))
+
+
+def _parts(text: str) -> list[str]:
+    """People also type 'recall,f1'."""
+    return [text] if "[" in text else [part for part in text.split(",") if part.strip()] or [text]

@@ -1,0 +1,1 @@
+"""The result of `evaluate`: its requirements, its stored form and its text."""

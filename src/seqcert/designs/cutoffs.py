@@ -1,0 +1,108 @@
+"""A long table of forecasts. Its series share shocks, so the unit is a whole cutoff."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from seqcert._core.arrays import Array
+from seqcert._core.errors import NotApplicable
+from seqcert._core.notices import Notice
+from seqcert.dependence.stream import FEWEST_ROWS, SLOW, Stream
+from seqcert.designs.estimators import FEWEST_FREE, Estimator, Variation
+from seqcert.inequalities.budget import Budget
+from seqcert.inequalities.limiter import Limiter
+from seqcert.inequalities.rules import MeanRule
+from seqcert.inequalities.shares import Linearised, Share
+
+
+@dataclass(frozen=True, eq=False)
+class Cutoffs:
+    codes: Array  # each row's cutoff, numbered in time
+    overlap: int = 1  # H: the cutoffs whose forecasts overlap
+    horizon: int = 1  # in steps
+    stride: int | None = 1  # the steps between cutoffs, if they are evenly spaced
+
+    @classmethod
+    def of(cls, cutoffs: Array, targets: Array) -> "Cutoffs":
+        """From the time at which each row was forecast, and the time that it is for."""
+        times, codes = np.unique(cutoffs, return_inverse=True)
+        order = np.lexsort((targets, codes))
+        ordered, firsts = targets[order], np.flatnonzero(np.diff(codes[order], prepend=-1))
+        lasts = np.maximum.reduceat(ordered, firsts)
+        overlap = int((np.searchsorted(times, lasts) - np.arange(len(times))).max())
+        fresh = np.append(True, np.diff(ordered) > 0)
+        fresh[firsts] = True
+        horizon, gaps = int(np.add.reduceat(fresh * 1, firsts).max()), np.diff(times)
+        step = (lasts - times).max() / horizon
+        # Months differ in length by a tenth.
+        even = len(gaps) > 0 and gaps.max() <= 1.15 * gaps.min() and step > 0
+        stride = max(1, int(gaps.max() / step + 0.1)) if even else None
+        return cls(codes, max(1, overlap), horizon, stride)
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.bincount(self.codes)
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def totals(self, values: Array) -> Array:
+        return np.bincount(self.codes, values, len(self))
+
+
+class _ByCutoff(Limiter):
+    def method(self, values: Stream) -> str:
+        return "cutoffs"
+
+    def upper(self, values: Stream, budget: Budget) -> MeanRule:
+        rule = self.share(Share.of_mean(values.losses), budget)
+        assert rule is not None  # only a slice can have too few cutoffs
+        return rule
+
+
+class ProvedByCutoff(_ByCutoff):
+    def __init__(self, by_step: Limiter, cutoffs: Cutoffs) -> None:
+        self.by_step, self.cutoffs, self.conditions = by_step, cutoffs, by_step.conditions
+        self.conditions["cutoffs"] = (
+            "What is declared holds for all series together, and no cutoff can have more than "
+            f"{cutoffs.sizes.max():,} rows. The model is fixed, or is refitted on the declared "
+            "window alone and not on all the past."
+        )
+
+    def share(self, share: Share, budget: Budget) -> MeanRule | None:
+        most = self.cutoffs.sizes.max()
+        bad, good = (np.minimum(1, self.cutoffs.totals(v) / most) for v in (share.bad, share.good))
+        return self.by_step.share(Share(bad, good), budget)
+
+
+class EstimatedByCutoff(_ByCutoff, Estimator):
+    def __init__(self, cutoffs: Cutoffs) -> None:
+        super().__init__()
+        self.cutoffs = cutoffs
+
+    def _waves(self, steps: int) -> int:
+        return min(SLOW, steps // self.cutoffs.overlap - 1)
+
+    def variation(self, terms: Linearised) -> Variation | None:
+        cutoffs, sums = self.cutoffs, self.cutoffs.totals(terms.residuals)
+        if self._waves(len(cutoffs)) < FEWEST_FREE:
+            raise NotApplicable(
+                f"{len(cutoffs):,} cutoff(s), of which {cutoffs.overlap} overlap at a time, are "
+                "too few to show how the errors vary. Run the cross-validation with at least "
+                f"{(FEWEST_FREE + 1) * cutoffs.overlap} windows."
+            )
+        if terms.member is not None:
+            sums = sums[cutoffs.totals(terms.member) > 0]
+        if (waves := self._waves(len(sums))) < FEWEST_FREE:
+            return None
+        return Variation.in_time(Stream(sums), waves)
+
+    def doubts(self, terms: Linearised, noun: str) -> list[Notice]:
+        if len(self.cutoffs) >= FEWEST_ROWS:
+            return []
+        message = (
+            f"With {len(self.cutoffs):,} cutoffs, the estimate supposes that errors are forgotten "
+            f"after one horizon, and may be too good. It is safer from {FEWEST_ROWS} cutoffs on."
+        )
+        return [Notice(code="few_cutoffs", message=message)]

@@ -1,0 +1,165 @@
+"""What an evaluation's rows say against signing it, in the user's units."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from seqcert._core.arrays import Array
+from seqcert._core.notices import Notice
+from seqcert.certificate.claims import Wording
+from seqcert.certificate.evaluations.text import number
+from seqcert.dependence.stream import FEWEST_ROWS, SLOW, Stream
+from seqcert.designs.contradictions import Rows
+from seqcert.designs.design import Examined
+from seqcert.evaluation.case import Case
+from seqcert.inequalities.conversions import Converted
+from seqcert.inequalities.limiter import Estimating
+from seqcert.inequalities.share_rules import EstimatedShare
+from seqcert.inequalities.shares import Linearised, own_rows
+from seqcert.metrics.predictions import Predictions
+from seqcert.metrics.statistic import Limit, Limiters, Measured, Statistic
+
+WORDS = Wording(label="Observed", noun="metric", plural="errors")
+_DRIFT_LEVEL = 0.01
+_FEW_EPISODES = 10
+_SOME_EPISODES = 100  # with more, five that are missed whole matter little
+
+
+def _above_median(values: Array) -> Array:
+    """A test on these has no heavy tails to raise false alarms."""
+    return values > np.median(values)
+
+
+def _columns(data: Predictions) -> Iterator[tuple[str, Array]]:
+    """All that the claims read of a row, beside its classes."""
+    if data.truth is not None and data.decides:
+        yield "errors", data.wrong
+    if data.forecast is not None:
+        yield "errors", _above_median(data.absolute_errors)
+    if data.low is not None:
+        yield "misses of the intervals", data.outside > data.widening
+    if data.scores is not None:
+        yield "scores", _above_median(data.score_of(0))
+    if data.baseline is not None and data.actual is not None:
+        yield "baseline's errors", _above_median(np.abs(data.actual - data.baseline))
+    if data.baseline_wrong is not None:
+        yield "baseline's errors", data.baseline_wrong
+
+
+def examined(case: Case, data: Predictions) -> Examined:
+    """The declaration, held against every column."""
+    design, cutoffs = case.design, case.sheet.cutoffs
+    if not design.declares:
+        return Examined((), design.warnings)
+    streams = [(name, Stream(data.counted(values))) for name, values in _columns(data)]
+    if cutoffs is not None:
+        streams = [(name, Stream(cutoffs.totals(s.losses) / cutoffs.sizes)) for name, s in streams]
+    plain = all(q.statistic.name in ("error", "accuracy") for q in case.questions)
+    alone = plain and data.member is None and case.sheet.slices is None
+    labels = (None, None) if cutoffs else (data.truth, data.predicted)
+    others = [
+        replace(found, columns=(name,))
+        for name, stream in streams[1:]
+        if (found := design.contradiction(Rows(stream))).columns
+    ]
+    return design.examine(Rows(streams[0][1], *labels, alone), WORDS, others)
+
+
+def _in_time(case: Case, terms: Linearised) -> Stream:
+    if (cutoffs := case.sheet.cutoffs) is None:
+        return terms.stream
+    return Stream(cutoffs.totals(terms.residuals)[cutoffs.totals(terms.weights) > 0])
+
+
+def drift(
+    case: Case, metric: Statistic, measured: Measured, data: Predictions, tests: int
+) -> tuple[Notice, bool] | None:
+    """A warning, and whether the model is getting worse. The level is shared by that many tests."""
+    if not case.design.in_time or not measured.terms:
+        return None
+    terms = measured.terms[0]
+    if len(measured.terms) > 1:
+        terms = replace(
+            terms,
+            residuals=np.sum([t.residuals / t.total for t in measured.terms], axis=0) * terms.total,
+        )
+    stream = _in_time(case, terms)
+    waves = (
+        SLOW
+        if case.sheet.cutoffs is None
+        else min(SLOW, len(stream) // case.sheet.cutoffs.overlap - 1)
+    )
+    if len(stream) < FEWEST_ROWS and (case.sheet.cutoffs is None or waves < 4):
+        return None
+    unusual = special.fdtri(1, waves - 1, 1 - _DRIFT_LEVEL / tests) * stream.power(1, waves)
+    if not stream.power(0, 1) > unusual + 1e-18:
+        return None
+    rows, worse = np.arange(data.rows)[own_rows(data.member)], bool(stream.waves[0] < 0)
+    first, last = (
+        number(observed(metric, data.take(part), case.limiters), metric.is_share)
+        for part in (rows[: len(rows) // 5], rows[-(len(rows) // 5) :])
+    )
+    message = (
+        f"The {metric.noun} is getting {'worse' if worse else 'better'}: {first} in the first "
+        f"fifth of the rows, and {last} in the last. A limit on the long run says little about "
+        "what comes next."
+    )
+    return Notice(code="drift", message=message), worse
+
+
+def observed(metric: Statistic, data: Predictions, limiters: Limiters) -> float | None:
+    """On some of the rows, which no design weights."""
+    plain = limiters.estimator.unweighted()
+    return metric.measure(data, Limiters(plain, plain, lambda: plain)).observed
+
+
+def _episodes(case: Case, metric: Statistic, limit: Limit) -> Iterator[Notice]:
+    rules = [rule for rule in limit.parts if isinstance(rule, EstimatedShare) and rule.length > 1]
+    if not rules:
+        return
+    rule = min(rules, key=lambda rule: rule.total / rule.length)
+    count = rule.total / rule.length
+    if rule.allowance < rule.margin and (count >= _SOME_EPISODES or rule.skew <= 0.25):
+        return
+    message = (
+        f"The {metric.noun} rests on about {max(1, count):,.0f} episode(s) of about "
+        f"{case.sheet.span(rule.length)} each. A model can miss some whole without that showing"
+    )
+    if isinstance(limit, Converted) and rule.allowance >= rule.margin:
+        lenient = [
+            (r.model_copy(update={"length": 1}) if isinstance(r, EstimatedShare) else r).value()
+            for r in limit.parts
+        ]
+        message += (
+            f"; if none is, its limit would be {number(limit.given(lenient), metric.is_share)}"
+        )
+    yield Notice(code="few_episodes", message=f"{message}.")
+
+
+def of_estimate(
+    case: Case, metric: Statistic, measured: Measured, limit: Limit | None
+) -> list[Notice]:
+    if not isinstance(measured.limiter, Estimating) or limit is None:
+        return []
+    notices = list(_episodes(case, metric, limit))
+    for terms in measured.terms:
+        notices += measured.limiter.doubts(terms, metric.noun)
+    bursty = any(getattr(rule, "skew", 0) > 0.25 for rule in limit.parts)
+    if bursty and case.design.in_time:
+        message = (
+            f"The {metric.noun} turns on a few bursts of errors, so one more or less would move "
+            "its limit a lot. Use a longer stream."
+        )
+        notices.append(Notice(code="few_episodes", message=message))
+    return notices
+
+
+def unseen_failures(case: Case) -> str:
+    rows = case.sheet.data.rows
+    whole = f"{len(case.sheet.cutoffs):,} cutoffs" if case.sheet.cutoffs else case.sheet.span(rows)
+    return (
+        f"The rows show the model's kinds of failure. One that comes less often than about 3 times "
+        f"in {whole} may be absent."
+    )
