@@ -15,6 +15,7 @@ from seqcert.certificate.document import Certificate
 from seqcert.designs.design import Design
 from seqcert.designs.resolve import Declaration, RowInfo, design_for
 from seqcert.evaluation.holdout import Holdout
+from seqcert.evaluation.unseen_rows import holds_out_training_rows
 from seqcert.generalisation.as_published import published_values
 from seqcert.generalisation.comparison import Comparison, comparison
 from seqcert.generalisation.method import Method, method_from
@@ -99,10 +100,13 @@ def certify(
     trial = Trial.of(model, rows, seed)
     declaration = with_files_read(dependence)
     with workers(jobs):
-        if data == "holdout":
+        if data == "holdout" or (chosen is None and holds_out_training_rows(trial)):
             holdout = Holdout.of_model(Error(), trial, declaration, request)
             if published:
-                trial = _with_published(trial, holdout.design, request.confidence)
+                whole = holdout.design  # the formulas are for all rows, fitted ones too
+                if holdout.fitted is not None:
+                    whole = design_for(declaration, RowInfo.of(trial.data))
+                trial = _with_published(trial, whole, request.confidence)
             return replace(holdout, source=trial).certificate()
         design = design_for(declaration, RowInfo.of(trial.data))
         if published:

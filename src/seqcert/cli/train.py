@@ -36,7 +36,7 @@ def command(
     *,
     output: Annotated[Path, o.option("The model to write.", "-o", "--output", metavar="MODEL")],
     recipe: Annotated[
-        str, o.option("How to train.", metavar="saturated|stable|quantised|stochastic|l1")
+        str, o.option("How to train.", metavar="saturated|stable|quantised|stochastic|l1|split")
     ],
     settings: RecipeFlags,
     declared: o.DependenceFlags,
@@ -54,7 +54,7 @@ def command(
     work: o.WorkFlags,
     as_json: o.Json = False,
 ) -> None:
-    """Train a certifiable net on all the data, and certify it from the same data."""
+    """Train a certifiable net, and certify it from the same data."""
     from seqcert import save, train
     from seqcert.cli import console, inputs
 
@@ -76,5 +76,6 @@ def command(
             **options,
         )
     save(trained.model, output)
-    console.note(f"Wrote {output}. If you have rows to spare, a hold-out bound is usually tighter.")
+    advice = " If you have rows to spare, a hold-out bound is usually tighter."
+    console.note(f"Wrote {output}.{advice * (recipe != 'split')}")
     console.show_certificate(trained.certificate, as_json, saved, max_risk)

@@ -18,6 +18,13 @@ from seqcert.designs.design import Design
 from seqcert.designs.mixing_times import MixingTimes
 from seqcert.designs.resolve import REORDERED, Declaration, RowInfo, design_for
 from seqcert.evaluation.claims import claim, class_claims, limit, sides
+from seqcert.evaluation.unseen_rows import (
+    design_of_unseen,
+    fitted_among,
+    losses_of,
+    split_condition,
+)
+from seqcert.inequalities.budget import Budget
 from seqcert.inequalities.limiter import Limiter
 from seqcert.inequalities.rules import MeanRule
 from seqcert.issuing import forecasts
@@ -28,6 +35,7 @@ from seqcert.issuing.subject import Subject, Trial
 from seqcert.metrics.error import Difference
 from seqcert.metrics.losses import Losses
 from seqcert.metrics.metric import Metric
+from seqcert.nets.fitted_rows import FittedRows
 from seqcert.nets.randomised import Randomised
 
 
@@ -44,6 +52,7 @@ class Holdout:
     design: Design[Any]
     request: Request
     source: Trial | None = None  # the model that gave the data, if one is known
+    fitted: FittedRows | None = None  # its own rows among those given, which `data` leaves out
 
     @classmethod
     def of_losses(
@@ -87,6 +96,11 @@ class Holdout:
             raise InputError("The model was trained on these very data. Pass `data='training'`.")
         data = metric.measure(model, sample, trial.seed) if measured is None else measured
         data = replace(data, counted=trial.data.counted, ignore=trial.data.ignore)
+        if (fitted := fitted_among(trial)) is not None:
+            rest = design_of_unseen(
+                design_for(declaration, RowInfo.of(trial.data)), fitted, request
+            )
+            return cls(metric, losses_of(data, ~fitted.mask), rest, request, trial, fitted)
         with_class = request.per_class or metric.reads_classes
         # Without labels there are no errors, so a chain is fitted to the rows themselves.
         own_states = partial(_own_states, data, with_class) if metric.needs_labels else None
@@ -126,6 +140,9 @@ class Holdout:
             data.stream, None if data.truth is None else data.truth.codes, data.predicted, alone
         )
 
+    def _limiter(self, design: Design[Any], budget: Budget) -> Limiter:
+        return design.limiter(budget) if self.fitted is None else design.limiter_after(budget)
+
     def _conditions(self, limiter: Limiter) -> dict[str, str]:
         chosen, tried = "trained, tuned or chosen on these rows", self.request.candidates
         if tried > 1:
@@ -135,6 +152,7 @@ class Holdout:
             "held_out": f"The model was not {chosen}, and their number was fixed in advance. "
             f"{self.design.apart}{other}",
             **limiter.conditions,
+            **({} if self.fitted is None else split_condition(self.fitted)),
         }
         if self.data.predicted is not None or self.metric.zero_or_one:
             conditions.pop("binary_loss", None)  # it holds by definition
@@ -169,7 +187,7 @@ class Holdout:
     def _upper_under(self, design: Design[Any]) -> float:
         """What the same request would give under another declaration."""
         budget = self.request.budget()
-        limiter = design.limiter(budget)
+        limiter = self._limiter(design, budget)
         rule = limit(self.metric, self.data, limiter, sides(self._side, budget)[UPPER], False)
         return self.metric.range[1] if rule is None else rule.value()
 
@@ -201,7 +219,7 @@ class Holdout:
         if metric.words.higher_is_better and self.request.max_risk is not None:
             raise InputError(f"`max_risk=` is for a risk, but more {metric.words.noun} is better.")
         budget = self.request.budget()
-        limiter = design.limiter(budget)
+        limiter = self._limiter(design, budget)
         alone = budget.separate()  # the main limit, the classes and the comparison each stand alone
         main = claim(metric, data, limiter, side, budget)
         if not main.rules:

@@ -118,8 +118,8 @@ def require_applies(method: Method, model: Predictor) -> None:
     if is_sized_by_data(model) and isinstance(method, BuiltIn) and not method.any_size:
         raise NotApplicable(
             f"The method '{method.name}' needs an architecture that was fixed in advance, but "
-            "training chose this one from the data. Drop `method=`, or train with `model=` and "
-            "`hidden=`."
+            "training chose this one from the data. Certify it as `seqcert train` did, on its own "
+            "training data and with no `method=`, or use held-out data (`data='holdout'`)."
         )
 
 

@@ -22,6 +22,7 @@ from seqcert.nets.architecture import (
     recurrent_name,
 )
 from seqcert.nets.equations import Batch
+from seqcert.nets.fitted_rows import FittedRows
 from seqcert.nets.lattice import Lattice
 from seqcert.nets.one_hot import one_hot_by_position
 from seqcert.nets.passes import map_rows
@@ -50,6 +51,7 @@ class Net(Predictor):
     assumptions: tuple[Assumption, ...] = ()
     origin: Origin | None = None
     sized_by_data: bool = False  # training chose the architecture, which most methods forbid
+    fitted: FittedRows | None = None  # of the split recipe
     layers: list[list[Direction]] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -156,7 +158,9 @@ class Net(Predictor):
 
     def fingerprint(self) -> str:
         spec = self.architecture.model_dump_json(exclude_defaults=True)
-        digest = Fingerprint(f"{spec}{list(self.weights)}{'sized by data' * self.sized_by_data}")
+        history = "sized by data" * self.sized_by_data
+        history += "" if self.fitted is None else self.fitted.model_dump_json()
+        digest = Fingerprint(f"{spec}{list(self.weights)}{history}")
         for values in self.weights.values():
             digest.add(values)
         return str(digest)

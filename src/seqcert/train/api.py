@@ -9,6 +9,7 @@ import numpy as np
 from seqcert._core.arrays import Array, generator
 from seqcert._core.blocks import workers
 from seqcert._core.errors import (
+    GuardFailed,
     InputError,
     NotApplicable,
     as_number,
@@ -23,17 +24,20 @@ from seqcert._core.notices import Notice, announced
 from seqcert.certificate.document import Certificate
 from seqcert.dependence.spec import DependenceSpec
 from seqcert.designs.resolve import Declaration, RowInfo, design_for
+from seqcert.evaluation.holdout import Holdout
 from seqcert.generalisation.method import method_from
 from seqcert.generalisation.task import DRAWS, Training
 from seqcert.generalisation.training import training_certificate
 from seqcert.issuing.request import Request
 from seqcert.issuing.subject import Trial
+from seqcert.metrics.error import Error
 from seqcert.nets.net import Net
 from seqcert.nets.predictor import Predictor
 from seqcert.nets.randomised import finite_prior_nats
 from seqcert.nets.sequences import Sample, Sequences
 from seqcert.train.automaton_recipe import length_notices, words_in
-from seqcert.train.job import Job, blank_net, class_names, layer_sizes
+from seqcert.train.job import Job, blank_net, class_names, layer_sizes, shapes_for
+from seqcert.train.split_recipe import fitted_on_half
 
 PriorKind = Literal["learned", "data-free"]
 _ANY_MODEL = ("gru", "rnn", "lstm", "mlp")
@@ -44,6 +48,7 @@ RECIPES: dict[str, tuple[tuple[str, ...], int]] = {
     "quantised": (_ANY_MODEL, 4),
     "stochastic": (_ANY_MODEL, 1),
     "l1": (("mlp",), 6),
+    "split": (_ANY_MODEL, 1),
 }
 
 
@@ -57,6 +62,14 @@ class Trained:
         return self.certificate.warnings
 
 
+def _with_kernel(dependence: Declaration) -> Declaration:
+    if not isinstance(dependence, DependenceSpec):
+        return dependence
+    from seqcert.io.tables.matrices import with_kernel_read  # polars is slow to import
+
+    return with_kernel_read(dependence)
+
+
 def _job(
     data: Sequences,
     sample: Sample,
@@ -66,11 +79,7 @@ def _job(
     device: str,
     effort: float,
 ) -> Job:
-    if isinstance(dependence, DependenceSpec):
-        from seqcert.io.tables.matrices import with_kernel_read  # polars is slow to import
-
-        dependence = with_kernel_read(dependence)
-    design = design_for(dependence, RowInfo.of(data))
+    design = design_for(_with_kernel(dependence), RowInfo.of(data))
     require_extra("torch", "torch", "Training")
     if not 0 < (effort := as_number("effort", effort)) <= 1000:
         raise InputError(f"effort scales the number of steps and must be above 0, not {effort!r}.")
@@ -88,6 +97,17 @@ def _certified(
     trial = Trial(model, data, job.sample, job.seed, tuple(notices))
     training, chosen = Training(trial, job.design, draws), method and method_from(method)
     return Trained(model, training_certificate(training, job.request, chosen or None))
+
+
+def _held_out(
+    net: Net, data: Sequences, dependence: Declaration, job: Job, notices: Sequence[Notice]
+) -> Trained:
+    """By the way that `certify` and `check` take, which leaves out the rows that `net` records."""
+    trial = Trial(net, data, net.sample(data), job.seed, tuple(notices))
+    holdout = Holdout.of_model(Error(), trial, _with_kernel(dependence), job.request)
+    if holdout.fitted is None:
+        raise GuardFailed("the rows that the net was fitted on were not left out")
+    return Trained(net, holdout.certificate())
 
 
 def _prior_rows(
@@ -116,7 +136,9 @@ def _prior_rows(
     return seen, []
 
 
-def _usual_size(kind: str, learned_prior: bool) -> int:
+def _usual_size(recipe: str, kind: str, learned_prior: bool) -> int:
+    if recipe == "split":  # weights cost it nothing
+        return 256 if kind == "mlp" else 64
     if kind == "mlp":
         return 16
     return 32 if learned_prior else 8 if kind == "rnn" else 6
@@ -148,7 +170,7 @@ def fit(
     x: Any,
     y: Any = None,
     *,
-    recipe: Literal["saturated", "stable", "quantised", "stochastic", "l1"],
+    recipe: Literal["saturated", "stable", "quantised", "stochastic", "l1", "split"],
     dependence: Declaration,
     model: Literal["rnn", "gru", "lstm", "mlp"] | None = None,
     hidden: int | Sequence[int] | None = None,
@@ -167,7 +189,7 @@ def fit(
     device: str = "cpu",
     jobs: int = 1,
 ) -> Trained:
-    """Train a small net on all the data and certify it from the same data (docs/training.md).
+    """Train a net and certify it from the same data (docs/training.md).
 
     `hidden` is a number of units, or one for each layer. `effort` scales the number of steps.
     `prior` and `prior_share` belong to the stochastic recipe; `initial_state="random"` starts a
@@ -183,25 +205,37 @@ def fit(
     if initial_state == "random" and recipe not in ("saturated", "stable"):
         raise InputError("Only the saturated and stable recipes take a random initial state.")
     data, kind = Sequences.of(x, y, lengths, spelling), model or models[0]
-    blank = blank_net(data, kind, 1, classes, symbols)
-    job = _job(data, blank.sample(data), dependence, request, seed, device, effort)
+    sizes = None if hidden is None else layer_sizes(hidden)
     restarts = usual_restarts if restarts is None else check_count("restarts", restarts)
-    job = replace(job, restarts=restarts, fixed_size=hidden is not None)
-    hidden = None if hidden is None else layer_sizes(hidden)
     seen, notices = None, list[Notice]()
+    if restarts > usual_restarts == 1:
+        notices.append(Notice.unused("restarts", "this recipe makes one run"))
+
+    def blank_of(kind: str, learned_prior: bool = False) -> Net:
+        units = sizes or _usual_size(recipe, kind, learned_prior)
+        return blank_net(
+            data, kind, units, classes, symbols, "relu" if recipe == "split" else "tanh"
+        )
+
+    shapes = shapes_for(data, model if recipe == "split" else kind, blank_of)
+    blank, sample = shapes[0]
+    job = _job(data, sample, dependence, request, seed, device, effort)
+    job = replace(job, restarts=restarts, fixed_size=sizes is not None)
+    if recipe == "split":
+        net = fitted_on_half(shapes, job)
+        with workers(jobs):
+            return _held_out(net, data, dependence, job, notices)
     if recipe == "saturated":
         if kind != "rnn" and words_in(job.sample) is None:
             raise InputError(
                 f"A saturated {kind} is for words, but these rows are numbers. Use `model='rnn'`."
             )
-        notices = length_notices(job.sample)
+        notices += length_notices(job.sample)
     if recipe == "stochastic":
-        blank = blank_net(data, kind, hidden or _usual_size(kind, True), classes, symbols)
+        blank = blank_of(kind, learned_prior=True)
         job = replace(job, prior_nats=finite_prior_nats(blank.weights.values(), blank.inputs))
-        seen, notices = _prior_rows(job, prior, prior_share)
-        notices += [Notice.unused("restarts", "this recipe makes one run")] * (job.restarts > 1)
-    hidden = hidden or _usual_size(kind, seen is not None)
-    blank = blank_net(data, kind, hidden, classes, symbols)
+        seen, about_prior = _prior_rows(job, prior, prior_share)
+        blank, notices = blank_of(kind, seen is not None), [*about_prior, *notices]
     if initial_state == "random":
         blank = _from_a_corner(blank, job.seed)
     job.aim.layout.require_rows()

@@ -24,6 +24,7 @@ from seqcert.nets.sequences import Sample
 Weights = dict[str, Tensor]
 Rows = tuple[Tensor, Tensor, Tensor]  # x, lengths, y
 _SHORT_SEQUENCE = 20
+_ACTIVATIONS = {"tanh": torch.tanh, "relu": torch.relu}
 SECOND_BIAS = "rnn.bias_hh"  # each layer's stays zero, where it costs almost nothing to describe
 
 
@@ -153,8 +154,8 @@ def forward(
     if not blank.layers:
         *hidden_layers, last = (f"{name}.weight" for name in blank.architecture.dense_names)
         values = x[:, 0].T
-        for name in hidden_layers:
-            values = _affine(weights, name, values).tanh()
+        for name, activation in zip(hidden_layers, blank.architecture.activations, strict=True):
+            values = _ACTIVATIONS[activation](_affine(weights, name, values))
         scores = _affine(weights, last, values)
         return torch.cat([0 * scores, scores], 1) if scores.shape[1] == 1 else scores
     if x.ndim == 2:

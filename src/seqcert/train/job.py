@@ -1,7 +1,7 @@
 """What a recipe is given: data, a shape to fill with weights, and the bound to aim at."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -16,7 +16,7 @@ from seqcert.designs.design import Design
 from seqcert.inequalities.budget import Budget
 from seqcert.inequalities.layout import Layout
 from seqcert.issuing.request import Request
-from seqcert.nets.architecture import GATES, Architecture, Recurrent, recurrent_name
+from seqcert.nets.architecture import GATES, Activation, Architecture, Recurrent, recurrent_name
 from seqcert.nets.lattice import Scaling
 from seqcert.nets.net import Net
 from seqcert.nets.sequences import Sample, Sequences
@@ -53,9 +53,9 @@ _Shapes = dict[str, tuple[int, int]]
 
 
 def _feed_forward(
-    inputs: int, hidden: tuple[int, ...], classes: int
+    inputs: int, hidden: tuple[int, ...], classes: int, activation: Activation
 ) -> tuple[Architecture, _Shapes]:
-    spec = Architecture(activations=tuple("tanh" for _ in hidden))
+    spec = Architecture(activations=(activation,) * len(hidden))
     widths = pairwise((inputs, *hidden, classes if classes > 2 else 1))
     layers = zip(spec.dense_names, widths, strict=True)
     return spec, {f"{name}.weight": (rows, columns) for name, (columns, rows) in layers}
@@ -71,8 +71,15 @@ def _recurrent(
     return Architecture(recurrent=(Recurrent(cell=cell),) * len(hidden)), shapes
 
 
-def blank_net(data: Sequences, model: Any, hidden: Any, classes: Any, symbols: Any) -> Net:
-    """A net of the right shape whose weights are all zero."""
+def blank_net(
+    data: Sequences,
+    model: Any,
+    hidden: Any,
+    classes: Any,
+    symbols: Any,
+    activation: Activation = "tanh",
+) -> Net:
+    """A net of the right shape whose weights are all zero. `activation` is an MLP's."""
     names, sizes, x = class_names(data, classes), layer_sizes(hidden), data.x
     alphabet = data.symbols if symbols is None else tuple(map(spell, symbols))
     if model == "mlp":
@@ -80,7 +87,7 @@ def blank_net(data: Sequences, model: Any, hidden: Any, classes: Any, symbols: A
         if alphabet is not None:
             length = x.shape[1] if data.lengths is None else max(1, int(data.lengths[0]))
             inputs = length * max(1, len(alphabet))
-        spec, shapes = _feed_forward(inputs, sizes, len(names))
+        spec, shapes = _feed_forward(inputs, sizes, len(names), activation)
     else:
         inputs = x.shape[2] if x.ndim == 3 else 1
         if alphabet is not None:
@@ -92,6 +99,24 @@ def blank_net(data: Sequences, model: Any, hidden: Any, classes: Any, symbols: A
     weights = {name: np.broadcast_to(zero, shape) for name, shape in shapes.items()}
     weights |= {name.replace("weight", "bias"): w[:, 0] for name, w in weights.items()}
     return Net(weights, spec, names, alphabet)
+
+
+Shape = tuple[Net, Sample]  # a blank net, and all rows as it reads them
+
+
+def shapes_for(data: Sequences, model: str | None, blank_of: Callable[[str], Net]) -> list[Shape]:
+    """The named model, or else a GRU and an MLP, as far as they can read these rows."""
+    whole = data.lengths is None or bool((data.lengths == data.x.shape[1]).all())
+    shapes, refusals = [], []
+    for kind in [model] if model else ["gru", "mlp"] if whole else ["gru"]:
+        try:
+            blank = blank_of(kind)
+            shapes.append((blank, blank.sample(data)))
+        except InputError as refusal:
+            refusals.append(refusal)
+    if not shapes:
+        raise refusals[0]
+    return shapes
 
 
 class Attempt(NamedTuple):

@@ -13,6 +13,7 @@ from seqcert._core.files import Record, parse_record
 from seqcert.io.models.state_dict import Hints, from_state_dict
 from seqcert.io.source import Source
 from seqcert.nets.architecture import Architecture
+from seqcert.nets.fitted_rows import FittedRows
 from seqcert.nets.lattice import Lattice, Scaling
 from seqcert.nets.net import Net
 from seqcert.nets.randomised import Prior, RandomisedNet
@@ -29,7 +30,7 @@ TYPES = {
 }
 _SPREAD, _PRIOR, _ROWS = "posterior.spread.", "prior.mean.", "prior.rows"
 MODULE_KEY = "seqcert.module"  # in the metadata, in place of "seqcert"
-_LATER = ("sized_by_data",)
+_LATER = ("sized_by_data", "fitted")
 
 
 class _Randomness(Record):
@@ -47,6 +48,7 @@ class _Header(Record):
     lattice: Lattice | None
     randomised: _Randomness | None
     sized_by_data: bool = False
+    fitted: FittedRows | None = None  # no tensor, so that the file still loads into torch
 
 
 def posterior_tensors(spread: Mapping[str, Array], prior: Prior) -> dict[str, Array]:
@@ -92,6 +94,7 @@ def model_bytes(model: Net | RandomisedNet) -> bytes:
         lattice=net.lattice,
         randomised=randomness,
         sized_by_data=net.sized_by_data,
+        fitted=net.fitted,
     )
     contiguous = {name: np.ascontiguousarray(values) for name, values in tensors.items()}
     # Without the later fields that it does not use, the file still opens in earlier releases.
@@ -133,7 +136,7 @@ def read_model(source: Source, hints: Hints) -> Net | RandomisedNet:
     header = parse_record(_Header, metadata["seqcert"], f"the model {source.name}", FORMAT_VERSION)
     names = header.architecture, header.classes, header.symbols, header.lattice
     if (randomness := header.randomised) is None:
-        return Net(tensors, *names, sized_by_data=header.sized_by_data)
+        return Net(tensors, *names, sized_by_data=header.sized_by_data, fitted=header.fitted)
     spread, mean, seen = take_posterior(tensors)
     prior = Prior(mean, randomness.prior_width, seen, randomness.prior_data, randomness.prior_split)
     return RandomisedNet(Net(tensors, *names), spread, prior, randomness.scaling)
