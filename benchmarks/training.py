@@ -58,6 +58,32 @@ def real_data():
             )
 
 
+def split_recipe():
+    header(
+        "Data (rows, half of them fitted)",
+        "Model",
+        "Bound, %: mean (range)",
+        "Test error, %",
+        "Most seconds",
+    )
+    for name, model in (("splice.csv", "mlp"), ("splice.csv", None), ("pendigits.csv", None)):
+        whole, bounds, errors, times = sc.read_sequences(data(f"sequences/{name}")), [], [], []
+        for seed in range(10):
+            training, test = split(whole, seed)
+            options = {"recipe": "split", "model": model, "seed": seed}
+            trained, seconds = timed(partial(sc.train.fit, training, dependence=IID, **options))
+            bounds.append(100 * trained.certificate.bound)
+            errors.append(100 * trained.model.errors(trained.model.sample(test)).mean())
+            times.append(seconds)
+        row(
+            f"{name} ({len(training):,})",
+            model or "chosen",
+            f"{np.mean(bounds):.2f} ({min(bounds):.2f}-{max(bounds):.2f})",
+            f"{np.mean(errors):.2f}",
+            f"{max(times):.0f}",
+        )
+
+
 def chain_task(steps, seed):
     """20 states, not reversible, relaxation time near 10, with 10% label noise."""
     rng = np.random.default_rng(0)
@@ -128,4 +154,4 @@ def monte_carlo():
 
 
 if __name__ == "__main__":
-    run_parts(markov_tasks, real_data, monte_carlo)
+    run_parts(markov_tasks, real_data, split_recipe, monte_carlo)

@@ -50,6 +50,7 @@ for start in ("zero", "random"):
         y,
         recipe="saturated",
         dependence=sc.Independent(),
+        hidden=UNITS,  # or a learned automaton would be compiled, with no training
         initial_state=start,
         effort=effort,
         restarts=8,
