@@ -266,3 +266,33 @@ def test_keras_reads_integers_before_a_reshape_as_numbers(tmp_path):
     assert from_weights(tmp_path / "m.keras", x, y).empirical == 0
     live = from_weights(model, x, y)
     assert live.empirical == 0 and "forward_assumed" not in codes(live)
+
+
+def test_every_route_says_that_the_padding_would_have_mattered(tmp_path):
+    (x, lengths), model = padded_rows(), Model(last, rnn=gru())
+    y, path = model(x).argmax(1), exported(model, x, tmp_path / "m.onnx")
+    np.savez(tmp_path / "d.npz", x=x, y=y, lengths=lengths)
+    for source in (model, sc.load(model), path):
+        data = sc.read_sequences(tmp_path / "d.npz")
+        assert "padding_cut" in codes(sc.certify(source, data, data="holdout", dependence=IID))
+        assert "padding_cut" in codes(from_weights(source, x, y, lengths=lengths))
+
+
+def test_empty_rows_are_replayed_or_warned_of(tmp_path):
+    x, lengths = padded_rows()
+    lengths[::5] = 0
+    wrapping = WithLengths(lambda p, x, n: p.rnn(x)[0][torch.arange(len(x)), n - 1], rnn=gru())
+    with pytest.raises(sc.InputError, match="on 80 of the 400 rows"):
+        from_weights(wrapping, x, lengths % 3, lengths=lengths)
+    path = exported(Model(last, rnn=gru()), x, tmp_path / "m.onnx")
+    certificate = sc.certify(path, x, lengths % 3, lengths=lengths, data="holdout", dependence=IID)
+    assert "empty_rows" in codes(certificate)
+
+
+def test_rounding_does_not_excuse_the_expected_classes_of_a_chaotic_net():
+    torch.manual_seed(0)
+    model, x = Model(last, 32, rnn=nn.RNN(3, 32, batch_first=True)), torch.randn(100, 300, 3) / 9
+    model.parts.rnn.weight_hh_l0.data *= 7
+    net = sc.load(dict(model.state_dict()), cell="tanh")
+    with pytest.raises(sc.InputError, match="on 100 of the 100 rows"):
+        from_weights(net, x, net.predict(x), expect=(net.predict(x) + 1) % 3)

@@ -290,3 +290,49 @@ def test_a_caller_at_a_terminal_sees_progress(capsys, monkeypatch):
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     held_out(lambda x: x, x, x.argmax(1))
     assert "Running the model" in capsys.readouterr().err
+
+
+def test_a_decision_goes_before_scores_with_a_warning():
+    y = X[:, 0] > 0
+    for both in (lambda x: (x[:, 0], x[:, 0] > 1), lambda x: {"logits": x, "label": x[:, 0] > 1}):
+        certificate = held_out(both, X, y)
+        assert certificate.empirical == np.mean(y != (X[:, 0] > 1))
+        assert "output_assumed" in codes(certificate)
+
+
+def test_of_answers_at_every_step_the_last_counts_whatever_the_input():
+    x = np.random.default_rng(0).normal(size=(100, 2, 9))
+    for rows, read in ((x, lambda x: x), ({"x": x}, lambda x: x["x"]), (x[:, None], np.squeeze)):
+        certificate = held_out(
+            lambda x, read=read: read(x).reshape(-1, 2, 9).swapaxes(1, 2),
+            rows,
+            x[..., -1].argmax(1),
+        )
+        assert certificate.empirical == 0 and "last_step_taken" in codes(certificate)
+
+
+def test_settings_are_not_overwritten_with_the_lengths():
+    def first_letters(texts, max_length=1, length=1):
+        return [text[: max_length * length] for text in texts]
+
+    texts = ["ab", "b", "abb", "ba"] * 10
+    for x in (texts, np.array(texts)):
+        assert held_out(first_letters, x, list("abab") * 10).empirical == 0
+
+
+def test_a_masked_class_hides_no_dependence_on_the_batch():
+    def centred(x):
+        return np.column_stack([x - x.mean(axis=0), np.full(len(x), -1e9)])
+
+    assert held_out(centred, X, centred(X).argmax(1)).standing == "contradicted"
+
+
+def test_classes_that_the_model_tells_apart_stay_apart():
+    model = linear_model.LogisticRegression().fit(X, np.where(X[:, 0] > 0, "A", "a"))
+    assert held_out(model, X, ["a"] * 300).empirical == np.mean(model.predict(X) == "A") > 0
+
+
+def test_an_exported_program():
+    model, shapes = nn.Linear(2, 2), [{0: torch.export.Dim.AUTO}]
+    program = torch.export.export(model, (torch.ones(4, 2),), dynamic_shapes=shapes).module()
+    assert held_out(program, X, model(torch.tensor(X).float()).argmax(1)).empirical == 0

@@ -114,7 +114,7 @@ class Predictor(ABC):
 
     @property
     def known_by_answers(self) -> bool:
-        """Whether its fingerprint says nothing, since what it computes cannot be seen."""
+        """Whether its fingerprint leaves out some of what it computes."""
         return False
 
     def hashes(self, sample: Sample) -> dict[str, str]:

@@ -105,7 +105,7 @@ class Sequences:
 
 
 def _has_steps(row: Any) -> bool:
-    return hasattr(row, "__len__") and getattr(row, "ndim", 1) > 0
+    return isinstance(row, str) or (hasattr(row, "__len__") and getattr(row, "ndim", 1) > 0)
 
 
 def _ragged(x: Any) -> bool:

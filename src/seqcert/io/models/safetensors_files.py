@@ -90,7 +90,9 @@ def model_bytes(model: Net | RandomisedNet) -> bytes:
     records_split = randomness is not None and randomness.prior_split is not None
     copied = net.origin is not None
     header = _Header(
-        format_version=FORMAT_VERSION if records_split or net.sized_by_data or net.fitted or copied else 1,
+        format_version=FORMAT_VERSION
+        if records_split or net.sized_by_data or net.fitted or copied
+        else 1,
         architecture=net.architecture,
         classes=net.classes,
         symbols=net.symbols,
@@ -141,7 +143,9 @@ def read_model(source: Source, hints: Hints) -> Net | RandomisedNet:
     names = header.architecture, header.classes, header.symbols, header.lattice
     if (randomness := header.randomised) is None:
         origin = Origin() if header.copied else None
-        return Net(tensors, *names, origin=origin, sized_by_data=header.sized_by_data, fitted=header.fitted)
+        return Net(
+            tensors, *names, origin=origin, sized_by_data=header.sized_by_data, fitted=header.fitted
+        )
     spread, mean, seen = take_posterior(tensors)
     prior = Prior(mean, randomness.prior_width, seen, randomness.prior_data, randomness.prior_split)
     return RandomisedNet(Net(tensors, *names), spread, prior, randomness.scaling)

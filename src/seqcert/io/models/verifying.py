@@ -14,6 +14,7 @@ from seqcert.io.models import replay
 from seqcert.io.models.running.calling import Caller, CannotRun
 from seqcert.io.models.running.model import Unmet, rows_for
 from seqcert.io.models.running.outputs import Decision
+from seqcert.io.models.running.rows import Rows
 from seqcert.io.source import Source
 from seqcert.nets.net import Net
 from seqcert.nets.predictor import Predictor, per_class
@@ -59,20 +60,38 @@ def assumed_forward(reason: str) -> Notice:
     return Notice(code="forward_assumed", message=message)
 
 
+def _too_many(flipped: Array, rows: int) -> bool:
+    return len(flipped) > max(1, _MOST_FLIPPED * rows)
+
+
+def _outputs_of(caller: Caller, rows: Rows) -> tuple[Array, Array]:
+    """The rows that the original answers, and its outputs. Many models take no empty sequence."""
+    try:
+        return np.arange(len(rows)), caller.outputs(rows)
+    except InputError:
+        if not 0 < len(kept := np.flatnonzero(rows.steps)) < len(rows):
+            raise
+    return kept, caller.outputs(rows.take(kept))
+
+
 def replayed(copy: Predictor, original: Unmet, data: Sequences, exactly: bool) -> list[Notice]:
     """Refuses a copy that differs beyond rounding or, if `exactly`, in any class."""
-    sample = copy.sample(data.unlabelled())
-    rows = rows_for(original.source, data)[0]
-    kept = np.flatnonzero(rows.steps > 0)  # frameworks take no empty sequence
-    if not len(kept):
-        return [assumed_forward("The original cannot run on empty rows")]
-    if len(kept) < len(rows):
-        rows, sample = rows.take(kept), sample.take(kept)
+    sample, rows = copy.sample(data.unlabelled()), rows_for(original.source, data)[0]
     try:
         caller = Caller.find(original.source, rows, getattr(copy, "symbols", None))
+        kept, outputs = _outputs_of(caller, rows)
     except CannotRun as reason:
         return [assumed_forward(f"The copy was not replayed ({str(reason).split('. ')[0]})")]
-    outputs, scores = caller.outputs(rows), copy.run(sample)
+    notices = [n for n in caller.way.notices if n.code in ("output_assumed", "last_step_taken")]
+    if len(kept) < len(rows):
+        message = (
+            f"The original cannot run on the {len(rows) - len(kept):,} empty row(s). They get the "
+            "class of the copy's initial state; check that yours do."
+        )
+        notices.append(Notice(code="empty_rows", message=message))
+        rows, sample = rows.take(kept), sample.take(kept)
+    notices += caller.padding_doubts(rows, outputs)
+    scores = copy.run(sample)
     ours, decision = per_class(scores).argmax(axis=1), Decision.of(outputs)
     if decision.labels:
         names = original.source.classes or (None if _are_places(outputs) else copy.classes)
@@ -83,7 +102,7 @@ def replayed(copy: Predictor, original: Unmet, data: Sequences, exactly: bool) -
         excess, theirs = replay.excess_and_classes(scores, outputs)
     flipped = np.flatnonzero(ours != theirs)
     wrong = _beyond_rounding(copy, sample, scores, excess)
-    if len(wrong) or len(flipped) > (0 if exactly else max(1, _MOST_FLIPPED * len(data))):
+    if len(wrong) or (exactly and len(flipped)) or _too_many(flipped, len(data)):
         shown = next(part for part in (np.intersect1d(wrong, flipped), wrong, flipped) if len(part))
         raise Disagreement(
             f"The copy of the weights differs from {original.describe()} on "
@@ -94,12 +113,12 @@ def replayed(copy: Predictor, original: Unmet, data: Sequences, exactly: bool) -
             "(`data='holdout'`) or `unlabelled=` inputs, for which it is run as it is."
         )
     if not len(flipped):
-        return []
+        return notices
     message = (
         f"On {len(flipped):,} row(s), such as row {kept[flipped[0]] + 1:,}, rounding decides the "
         "class, and the original picks another than the copy."
     )
-    return [Notice(code="rounding_decides", message=message)]
+    return [*notices, Notice(code="rounding_decides", message=message)]
 
 
 def _are_places(outputs: Array) -> bool:
@@ -137,7 +156,10 @@ def confirm(model: Predictor, data: Sequences, expect: Any) -> None:
         names = None if all(map(str.isdecimal, labels.names)) else names
     theirs = class_indices(labels, names, size)[0]
     assert theirs is not None
-    if len(wrong := _beyond_rounding(model, sample, scores, _behind(scores, theirs))):
+    wrong = np.flatnonzero(per_class(scores).argmax(axis=1) != theirs)
+    if not _too_many(wrong, len(data)):
+        wrong = _beyond_rounding(model, sample, scores, _behind(scores, theirs))
+    if len(wrong):
         order = " They must be in time order, as the rows now are." * data.reordered
         raise InputError(
             f"The model as it was read gives another class than `expect=` on {len(wrong):,} of the "

@@ -32,8 +32,11 @@ def _in_a_line(error: Exception) -> str:
 def _answer(way: Way, rows: Rows, chosen: Array) -> Array:
     count = len(chosen)
     batch = rows.take(np.resize(chosen, way.size or count))  # a fixed size is filled with repeats
-    batch = batch.cut() if way.cuts else batch
-    return per_row(way.call(batch), batch.steps, way.time_first)[:count]
+    batch, notices = batch.cut() if way.cuts else batch, list[Notice]()
+    answers = per_row(way.call(batch), batch, way.time_first, notices)[:count]
+    if count > 1 or way.size:  # in a batch of one, a state could pass for an answer
+        way.chosen.extend(notice for notice in notices if notice not in way.chosen)
+    return answers
 
 
 def _outputs(way: Way, rows: Rows, stage: str | None = None) -> Array:
@@ -59,9 +62,10 @@ def _differences(ours: Array, theirs: Array) -> tuple[Array, Array]:
         return np.ones(len(ours), bool), np.ones(len(ours), bool)
     if ours.ndim == 1:
         return ours != theirs, ours != theirs
-    finite = np.abs(ours[np.isfinite(ours)])
-    rounding = max(1e-3, 8 * np.finfo(ours.dtype).eps) * finite.max(initial=0)
-    apart: Any = ~np.isclose(ours, theirs, rtol=0, atol=rounding, equal_nan=True).all(axis=1)
+    # Typical sizes, since a class that is masked out has a huge score.
+    finite, share = np.nan_to_num(ours), max(1e-3, 8 * np.finfo(ours.dtype).eps)
+    size = max(np.median(np.abs(finite.max(axis=1))), min(1, np.median(np.abs(finite))))
+    apart: Any = ~np.isclose(ours, theirs, share, share * size, equal_nan=True).all(axis=1)
     decision = Decision.of(np.concatenate([ours, theirs]))
     if decision.labels:
         return apart, apart
@@ -81,11 +85,13 @@ class Caller:
         """The first way that works and keeps the rows apart or, failing that, works."""
         # As many rows as no other axis has, so that a swapped one shows.
         count = next(size for size in (7, 11, 13, 17) if size not in rows.x.shape[1:])
-        trial = rows.take(np.resize(_spread(rows, count), count))
+        spread = _spread(rows, count)
+        trial = rows.take(np.resize(spread[rows.steps[spread] >= min(1, rows.steps.max())], count))
         working, failure = [], None
         with runtime.session(), quietly():
             for way in _with_padding_settled(runtime.ways(rows, symbols), rows):
                 try:
+                    _require_steps(runtime, way, trial)
                     together = _outputs(way, trial)
                 except Exception as error:
                     failure = failure or error
@@ -105,6 +111,7 @@ class Caller:
         ) from failure
 
     def outputs(self, rows: Rows) -> Array:
+        _require_steps(self.runtime, self.way, rows)
         try:
             with self.runtime.session():
                 return _outputs(self.way, rows, "Running the model")
@@ -128,9 +135,25 @@ class Caller:
             chosen = _spread(rows, _ALONE)
             some, theirs = rows.take(chosen), outputs[chosen]
             notices = _batch_dependence(chosen, theirs, _alone(self.way, some, theirs))
-            if self.way.cuts and rows.padded and rows.given is not None and not rows.ragged:
-                notices += _padding_dependence(replace(self.way, cuts=False), some, theirs)
         yield from notices
+        yield from self.padding_doubts(rows, outputs)
+
+    def padding_doubts(self, rows: Rows, outputs: Array) -> list[Notice]:
+        if not (self.way.cuts and rows.padded and not rows.ragged):
+            return []
+        chosen = _spread(rows, _ALONE)
+        with self.runtime.session(), quietly():
+            padded = replace(self.way, cuts=False)
+            return _padding_dependence(padded, rows.take(chosen), outputs[chosen])
+
+
+def _require_steps(runtime: Runtime, way: Way, rows: Rows) -> None:
+    """onnxruntime ends the whole process on a sequence of no steps."""
+    if way.cuts and (runtime.reads_tensors or runtime.is_a_file) and not rows.steps.min():
+        raise CannotRun(
+            f"Cannot run {runtime.name} on row {rows.steps.argmin() + 1:,}, which is empty. Pass a "
+            "function that says what the answer is then."
+        )
 
 
 def _with_padding_settled(ways: Iterator[Way], rows: Rows) -> Iterator[Way]:

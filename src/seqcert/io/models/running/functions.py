@@ -38,7 +38,7 @@ def second_input(function: Callable[..., Any]) -> tuple[str, bool] | None:
         for parameter in list(inspect.signature(function).parameters.values())[1:]:
             named = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
             needed = parameter.default is parameter.empty
-            if named and (needed or role_of(parameter.name)):
+            if named and (needed or (role_of(parameter.name) and parameter.default is None)):
                 return parameter.name, needed
     return None
 
@@ -68,7 +68,9 @@ class Function(Runtime):
 
     def ways(self, rows: Rows, symbols: Sequence[str] | None) -> Iterator[Way]:
         name, needed = second_input(self.function) or ("", False)
-        told = needed or (rows.lengths is not None and role_of(name) == "lengths")
+        told = needed or (
+            rows.lengths is not None and not rows.ragged and role_of(name) == "lengths"
+        )
         for layout in _plain_inputs(rows, symbols):
 
             def call(batch: Rows, layout: Layout = layout) -> Any:

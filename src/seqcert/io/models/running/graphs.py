@@ -59,6 +59,8 @@ def _shape(item: Any) -> list[int | None]:
 
 
 class Graph(Runtime):
+    is_a_file = True
+
     def __init__(self, source: Source) -> None:
         self.onnx = require_extra("onnx", "onnx", "Reading an ONNX model")
         self.source, self.name = source, "the ONNX graph"

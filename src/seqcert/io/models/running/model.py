@@ -69,7 +69,7 @@ class Unmet(Predictor):
 
     @property
     def known_by_answers(self) -> bool:
-        return self.source.fingerprint() is None
+        return not self.source.is_a_file
 
     def fingerprint(self) -> str:
         return self.source.fingerprint() or str(Fingerprint("a model known by its answers"))
@@ -116,7 +116,7 @@ class Unmet(Predictor):
             source=self.source,
             options=self.options,
             classes=names,
-            warnings=(*caller.way.warnings, *decision.warnings, *doubts),
+            warnings=(*caller.way.notices, *decision.warnings, *doubts),
             assumptions=(
                 Assumption(
                     code="own_row",
@@ -147,7 +147,8 @@ def _aligned(
     names, notices = answers.names, list[Notice]()
     if truth is not None:
         given = Labels(tuple(name or "no class" for name in names), answers.codes, answers.source)
-        losses = Losses.of(None, truth, given, None, truth.spelling)
+        lookalike = declared and len(set(map(meaning, declared))) < len(declared)
+        losses = Losses.of(None, truth, given, None, "exact" if lookalike else truth.spelling)
         assert losses.truth is not None
         truth, names, notices = losses.truth, losses.truth.names, list(losses.warnings)
     seen = set(map(meaning, names))

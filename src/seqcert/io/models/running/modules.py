@@ -1,7 +1,7 @@
 """Torch modules."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from hashlib import sha256
 from itertools import chain, product
@@ -57,12 +57,14 @@ class Module(Runtime):
     def session(self) -> Iterator[None]:
         """In evaluation mode. Afterwards each part has the mode and attributes that it had."""
         before = [(part, part.training, dict(vars(part))) for part in self.module.modules()]
-        self.module.eval()
+        with suppress(NotImplementedError):  # an exported program has its mode built in
+            self.module.eval()
         try:
             with self.torch.no_grad():
                 yield
         finally:
-            self.module.train(before[0][1])
+            with suppress(NotImplementedError):
+                self.module.train(before[0][1])
             for part, training, attributes in before:
                 vars(part).clear()
                 vars(part).update(attributes)

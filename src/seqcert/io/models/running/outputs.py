@@ -2,17 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from seqcert._core import limits
 from seqcert._core.arrays import Array, as_array
-from seqcert._core.errors import InputError, listing
+from seqcert._core.errors import InputError
 from seqcert._core.labels import Labels, meaning, spell
 from seqcert._core.notices import Notice
+from seqcert.io.models.running.rows import Rows
 
-_KEYS = ("logits", "scores", "label", "labels")
+_KEYS = ("label", "labels", "logits", "scores")
+_LAST_STEP = Notice(
+    code="last_step_taken",
+    message="The model answers at every step, and the last was taken. If you deploy another, pass "
+    "a function that returns one answer for each row.",
+)
 
 
 def _best_key(row: Mapping[Any, Any]) -> Any:
@@ -24,26 +31,48 @@ def _best_key(row: Mapping[Any, Any]) -> Any:
     return best[0] if len(best) == 1 else None
 
 
-def _array(output: Any, rows: int) -> Array:
-    if isinstance(output, Mapping):
-        keys = [key for key in _KEYS if key in output] or list(output)
-        if len(keys) > 1 and keys[0] not in _KEYS:
-            raise InputError(f"it returns several outputs ({listing(keys)}); return only one")
-        output = output[keys[0]]
+def _is_decision(values: Array) -> bool:
+    return values.dtype.kind != "f" and values.size == len(values)
+
+
+def _one_of(outputs: Mapping[Any, Any], rows: int, notices: list[Notice]) -> Any:
+    """A decision goes before scores, since it holds the threshold."""
+    arrays = {
+        key: as_array(value, "its output")
+        for key, value in outputs.items()
+        if getattr(value, "shape", ())[:1] == (rows,) or (key in _KEYS and value is not None)
+    }
+    answers = [key for key, values in arrays.items() if values.ndim in (1, 2)]
+    decisions = (key for key in answers if _is_decision(arrays[key]))
+    chosen = next(chain(decisions, (key for key in _KEYS if key in arrays), outputs))
+    if set(answers) - {chosen}:
+        name = f"number {chosen + 1}" if isinstance(chosen, int) else repr(chosen)
+        message = (
+            f"The model returns several outputs, and {name} was taken as its answer. If you deploy "
+            "another, pass a function that returns only that."
+        )
+        notices.append(Notice(code="output_assumed", message=message))
+    return outputs[chosen]
+
+
+def _array(output: Any, rows: int, notices: list[Notice]) -> Array:
     if isinstance(output, list | tuple) and output:
         if isinstance(output[0], Mapping):
             return np.array([_best_key(row) for row in output], object)
         several = isinstance(output, tuple) or len(output) != rows
         if several and getattr(output[0], "ndim", 0) > 0:  # such as (logits, state)
-            output = output[0]
+            output = dict(enumerate(output))
+    if isinstance(output, Mapping) and output:
+        output = _one_of(output, rows, notices)
     if output is None:
         raise InputError("it returns nothing")
     return as_array(output, "its output")
 
 
-def per_row(output: Any, steps: Array, time_first: bool) -> Array:
-    """(rows,) labels or (rows, k) floats. Of an answer at every step, the last real one counts."""
-    values, rows = _array(output, len(steps)), len(steps)
+def per_row(output: Any, batch: Rows, time_first: bool, notices: list[Notice]) -> Array:
+    """(rows,) labels or (rows, k) floats. What had to be chosen is added to `notices`."""
+    rows = len(batch)
+    values = _array(output, rows, notices)
     if rows == 1 and values.ndim < 2 and values.shape != (1,):  # the model squeezed the row away
         values = values[None]
     if values.ndim == 3 and time_first:
@@ -53,7 +82,10 @@ def per_row(output: Any, steps: Array, time_first: bool) -> Array:
     if values.shape[:1] != (rows,) or values.ndim > 3 or not values.size:
         raise InputError(f"it returns the shape {values.shape} for {rows:,} rows")
     if values.ndim == 3:
-        values = values[np.arange(rows), np.minimum(steps, values.shape[1]) - 1]
+        if values.shape[1] > 1:
+            notices.append(_LAST_STEP)
+        by_step = values.shape[1] == batch.x.shape[1] and not batch.opaque
+        values = values[np.arange(rows), batch.steps - 1] if by_step else values[:, -1]
     if values.dtype.kind == "f":
         return values.reshape(rows, -1)
     if values.size != rows:

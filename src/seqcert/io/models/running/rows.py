@@ -29,6 +29,10 @@ def _numbers(text: str) -> Array:
     return np.frombuffer(hashlib.sha256(text.encode(errors="replace")).digest()[:8], "<u2")
 
 
+def _is_image(row: Any) -> bool:
+    return bool(getattr(row, "ndim", 0) > 2)
+
+
 def _stand_in(x: Any) -> Array | None:
     """Numbers that tell the rows apart, for inputs that are no array of numbers or symbols."""
     if isinstance(x, Mapping) and x:  # as a tokeniser returns
@@ -38,7 +42,7 @@ def _stand_in(x: Any) -> Array | None:
         rows: Any = zip(*(column.tolist() for column in columns), strict=True)
     elif sparse.issparse(x):
         rows = zip((listed := x.tolil()).rows, listed.data, strict=True)
-    elif isinstance(x, list | tuple) and not (x and isinstance(x[0], Mapping)):
+    elif isinstance(x, list | tuple) and not (x and (isinstance(x[0], Mapping) or _is_image(x[0]))):
         return None
     elif (array := as_array(x, "x")).ndim > 3:
         return array.reshape(*array.shape[:2], -1)

@@ -4,12 +4,12 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from seqcert._core.arrays import Array
+from seqcert._core.arrays import Array, as_array
 from seqcert._core.notices import Notice
 from seqcert.io.models.running.rows import Rows
 from seqcert.nets.sequences import all_whole, indices_for
@@ -27,12 +27,18 @@ class Way:
     cuts: bool = False  # each row to its length
     size: int | None = None  # of every batch, if the model fixes it
     time_first: bool = False
+    chosen: list[Notice] = field(default_factory=list, init=False)  # in reading its outputs
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return (*self.warnings, *self.chosen)
 
 
 class Runtime(ABC):
     name: str  # such as "the torch module Tagger"
     classes: tuple[str, ...] | None = None
     reads_tensors = True  # otherwise a NaN at the end of a row is no padding
+    is_a_file = False  # so that its fingerprint covers all that it computes
     answers_by_number = False  # an integer that it returns is a class's place, not its name
 
     @abstractmethod
@@ -106,7 +112,7 @@ def layouts(
 ) -> Iterator[Layout]:
     """`width` is the number of values in a step, and `alphabet` of symbols, where one is known."""
     if rows.opaque:
-        yield Layout(lambda batch: np.asarray(batch.given))
+        yield Layout(lambda batch: as_array(batch.given, "x"))
         return
     plain = _numbered(rows, symbols, alphabet or (None if width == 1 else width))
     yield plain
@@ -143,7 +149,7 @@ def role_of(name: str) -> str | None:
     name = name.lower()
     if "mask" in name:
         return "padding mask" if "pad" in name else "mask"
-    return "lengths" if "len" in name or name == "n" else None
+    return "lengths" if ("len" in name and "max" not in name) or name == "n" else None
 
 
 def mask_of(rows: Rows, role: str, steps: int) -> Array:
