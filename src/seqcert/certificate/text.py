@@ -60,6 +60,12 @@ def _costs(certificate: Stored) -> Iterator[tuple[str, str]]:
             yield "Cost of the fit", f"{sum(rule.nats.values()):,.1f} nats"
 
 
+def _observed(mean: float, marked: int, rows: int, noun: str) -> str:
+    """Gaps drop rows and groups weight them, so the mean that counts may not be the plain one."""
+    counted = "" if percent(mean) == percent(marked / rows) else " as the dependence counts them"
+    return f"{marked:,} of {rows:,} {noun}, or {percent(mean)}{counted}"
+
+
 def _surrogate_facts(certificate: Stored) -> list[tuple[str, str]]:
     """Both parts of a bound through a surrogate; nothing for any other."""
     try:
@@ -73,11 +79,11 @@ def _surrogate_facts(certificate: Stored) -> list[tuple[str, str]]:
         return []
     inputs = "drawn words" if found.drawn else "unlabelled inputs"
     counts = (
-        f"{found.errors:,} of {found.scored:,} labelled rows",
-        f"{found.disagreements:,} of {found.unlabelled:,} {inputs}",
+        (found.errors, found.scored, "labelled rows"),
+        (found.disagreements, found.unlabelled, inputs),
     )
     error, disagreement = (
-        f"{percent(part.mean)} ({count}); adds {at_most(summand)} to the bound"
+        f"{_observed(part.mean, *count)}; adds {at_most(summand)} to the bound"
         for part, count, summand in zip(rule.parts, counts, rule.summands(), strict=True)
     )
     return [
