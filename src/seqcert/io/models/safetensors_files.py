@@ -13,6 +13,7 @@ from seqcert._core.files import Record, parse_record
 from seqcert.io.models.state_dict import Hints, from_state_dict
 from seqcert.io.source import Source
 from seqcert.nets.architecture import Architecture
+from seqcert.nets.fitted_rows import FittedRows
 from seqcert.nets.lattice import Lattice, Scaling
 from seqcert.nets.net import Net
 from seqcert.nets.predictor import Origin
@@ -30,7 +31,7 @@ TYPES = {
 }
 _SPREAD, _PRIOR, _ROWS = "posterior.spread.", "prior.mean.", "prior.rows"
 MODULE_KEY = "seqcert.module"  # in the metadata, in place of "seqcert"
-_LATER = ("sized_by_data", "copied")
+_LATER = ("sized_by_data", "copied", "fitted")
 
 
 class _Randomness(Record):
@@ -49,6 +50,7 @@ class _Header(Record):
     randomised: _Randomness | None
     sized_by_data: bool = False
     copied: bool = False  # from someone's model, whose forward() the file cannot show
+    fitted: FittedRows | None = None  # no tensor, so that the file still loads into torch
 
 
 def posterior_tensors(spread: Mapping[str, Array], prior: Prior) -> dict[str, Array]:
@@ -88,7 +90,7 @@ def model_bytes(model: Net | RandomisedNet) -> bytes:
     records_split = randomness is not None and randomness.prior_split is not None
     copied = net.origin is not None
     header = _Header(
-        format_version=FORMAT_VERSION if records_split or net.sized_by_data or copied else 1,
+        format_version=FORMAT_VERSION if records_split or net.sized_by_data or net.fitted or copied else 1,
         architecture=net.architecture,
         classes=net.classes,
         symbols=net.symbols,
@@ -96,6 +98,7 @@ def model_bytes(model: Net | RandomisedNet) -> bytes:
         randomised=randomness,
         sized_by_data=net.sized_by_data,
         copied=copied,
+        fitted=net.fitted,
     )
     contiguous = {name: np.ascontiguousarray(values) for name, values in tensors.items()}
     # Without the later fields that it does not use, the file still opens in earlier releases.
@@ -138,7 +141,7 @@ def read_model(source: Source, hints: Hints) -> Net | RandomisedNet:
     names = header.architecture, header.classes, header.symbols, header.lattice
     if (randomness := header.randomised) is None:
         origin = Origin() if header.copied else None
-        return Net(tensors, *names, origin=origin, sized_by_data=header.sized_by_data)
+        return Net(tensors, *names, origin=origin, sized_by_data=header.sized_by_data, fitted=header.fitted)
     spread, mean, seen = take_posterior(tensors)
     prior = Prior(mean, randomness.prior_width, seen, randomness.prior_data, randomness.prior_split)
     return RandomisedNet(Net(tensors, *names), spread, prior, randomness.scaling)
