@@ -164,6 +164,18 @@ def test_a_memoriser_cannot_be_its_own_twin():
     assert "twin_repeats_model" in codes(disguised) and status(disguised)["twin"] == "declared"
 
 
+def test_a_memoriser_that_runs_itself_is_not_fitted_again():
+    from sklearn.neighbors import KNeighborsClassifier
+
+    _, x, y, u = coin_flips()
+    model, labels = KNeighborsClassifier(1), np.array(["heads", "tails"])[y]
+    run = partial(certify, model.fit(x, labels), x, labels, unlabelled=u)
+    assert run(twin=KNeighborsClassifier(1).fit).bound >= 0.5
+    with pytest.raises(sc.InputError, match="cannot be the model"):
+        run(twin=model.fit)
+    assert (model.predict(x) == labels).all()
+
+
 def test_training_rows_as_inputs_are_warned_of_but_natural_repeats_are_not():
     model, x, y, u = coin_flips()
     for inputs in (x, np.vstack([x[:30], u])):

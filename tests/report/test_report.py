@@ -32,7 +32,8 @@ def test_every_kind_of_certificate_gets_a_self_contained_page(path):
     assert str(certificate).split("\n")[0] in page and "What would void it" in page
     assert all(source.startswith("data:") for source in re.findall(r'(?:src|href)="([^"]*)', page))
     assert all(b"<svg" in base64.b64decode(image) for image in re.findall(r"base64,([^\"]+)", page))
-    assert ("The automaton" in page) == (certificate.method == "dfa") and "Error over time" in page
+    assert ("The automaton" in page) == (certificate.method == "dfa")
+    assert ("Disagreement" if "surrogate" in certificate.evidence else "Error over time") in page
 
 
 def test_users_text_stays_text():
