@@ -60,6 +60,7 @@ def worlds(stay):
         "independent": (independent, lambda _: IID),
         "groups": (grouped, lambda _: sc.Groups(IDS)),
         "groups by size": (grouped, lambda _: sc.Groups(IDS, weighting="size")),
+        "subjects": (grouped, lambda _: sc.Subjects(IDS)),
         "mixing": (chained, lambda _: chain),
         "mixing from any start": (from_the_best_state, lambda _: any_start),
         "mixing by beta": (chained, lambda _: markov.declared(beta=lambda lag: 0.75 * stay**lag)),
@@ -117,6 +118,8 @@ def refusal(method, world):
     """Why the proof does not reach that pair, if it does not."""
     if world == "none":
         return sc.InputError, "never assumed"
+    if world == "subjects":
+        return sc.NotApplicable, "no bounds from training data|Margin bounds need"
     if world == "groups by size" or (method.startswith("margin") and world not in MARGIN_WORLDS):
         return sc.NotApplicable, "weight groups equally|Margin bounds need"
     if (method, world) == ("margin-m", "mixing by beta"):
@@ -139,7 +142,7 @@ def assert_lives(certificate, tmp_path, **inputs):
     )
     assert not opened.contradicted
     listed = {item.code for item in opened.assumptions}
-    assert ("dependence" in listed) == (opened.basis == "proved")
+    assert ("dependence" in listed) == (opened.evidence["dependence"]["kind"] != "none")
     for code in listed:
         kept = tuple(item for item in opened.assumptions if item.code != code)
         assert opened.data == "training" or not sc.check(opened.amended(assumptions=kept), **inputs)
@@ -214,7 +217,9 @@ def misses(metric, data, dependence, truth):
 def test_a_metric_covers(name, world):
     """The trap is the usual error bar, which takes the rows for independent."""
     rng, (draw, declare), metric = np.random.default_rng(1), WORLDS[world], metrics()[name]()
-    runs = 400 if world in ("none", "independent") else 30  # those two are meant to miss at times
+    runs = (
+        400 if world in ("none", "independent", "subjects") else 30
+    )  # those are meant to miss at times
     results, trapped = [], 0
     for _ in range(runs):
         states = draw(rng)

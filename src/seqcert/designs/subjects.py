@@ -59,7 +59,8 @@ class BetweenSubjects(Estimator):
         """Every subject that has a counted row gets the same weight."""
         if not self.reweights or share.mean is None:
             return share
-        totals = np.bincount(self.codes, share.linearised.weights)
+        weights = share.member if share.every_row_counts else share.linearised.weights
+        totals = np.bincount(self.codes, weights)
         factors = totals[totals > 0].mean() / np.where(totals > 0, totals, np.inf)
         return replace(
             share, bad=share.bad * factors[self.codes], good=share.good * factors[self.codes]

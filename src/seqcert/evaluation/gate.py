@@ -62,10 +62,15 @@ class _Gate:
                 self.warnings.append(notice.model_copy(update={"message": where + notice.message}))
 
     def _worsens(
-        self, metric: Statistic, measured: Measured, data: Predictions, name: str | None
+        self,
+        metric: Statistic,
+        measured: Measured,
+        data: Predictions,
+        name: str | None,
+        alone: bool = False,
     ) -> bool:
-        slices = self.case.sheet.slices
-        tests = len(slices.names) if name is not None and slices is not None else 1
+        slices, tests = self.case.sheet.slices, 1 if alone else len(self.case.questions)
+        tests *= len(slices.names) if name is not None and slices is not None else 1
         if (found := doubts.drift(self.case, metric, measured, data, tests)) is None:
             return False
         if found[1]:  # the one that blocks the gate must be the one that is shown
@@ -79,7 +84,7 @@ class _Gate:
         if data.forecast is not None or (data.truth is not None and data.decides):
             metric = ErrorRate() if data.forecast is None else MeanAbsoluteError()
             measured = metric.measure(replace(data, cap=None), self.case.limiters)
-            self.blocks += ["drift"] * self._worsens(metric, measured, data, None)
+            self.blocks += ["drift"] * self._worsens(metric, measured, data, None, alone=True)
 
     def _limits(self, question: Question, name: str | None, measured: Measured) -> dict[str, Any]:
         if self.pick is not None and self.is_picked(question):  # no plain limit holds there

@@ -8,7 +8,7 @@ import numpy as np
 from seqcert._core.arrays import Array
 from seqcert.dependence.stream import SLOW, Stream, changes, persistence
 
-_MOST_PAIRS = 2048
+_EXACT_PAIRS, _MOST_PAIRS = 256, 2048
 _OCTAVES = 20  # below the largest value, that a grid covers
 
 
@@ -75,6 +75,7 @@ class Share:
     good: Array
     member: Array | None = None
     episodes: Episodes | None = None
+    every_row_counts: bool = False  # though bad and good need not add up to 1
     optimistic: bool = False  # the bad rows are the model's successes
 
     @classmethod
@@ -160,12 +161,12 @@ class Pairs:
         """
         counted = bad + good > 0
         bad, good = bad[counted].astype(float), good[counted].astype(float)
-        if len(np.unique((bad + 1j * good)[: 4 * _MOST_PAIRS])) <= _MOST_PAIRS:
+        if len(np.unique((bad + 1j * good)[: 8 * _EXACT_PAIRS])) <= _EXACT_PAIRS:
             distinct, repeats = np.unique(bad + 1j * good, return_counts=True)
-            if len(distinct) <= _MOST_PAIRS:
+            if len(distinct) <= _EXACT_PAIRS:
                 return cls._without_idle(distinct.real, distinct.imag, repeats)
         if np.array_equal(good, 1 - bad):
-            nodes, below, up = _between_nodes(bad, 64)
+            nodes, below, up = _between_nodes(bad, 32)
             mass = np.bincount(below, 1 - up, len(nodes)) + np.bincount(below + 1, up, len(nodes))
             return cls._without_idle(nodes, 1 - nodes, mass)
         for per_octave in (16, 8, 4, 2):

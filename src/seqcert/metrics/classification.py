@@ -126,6 +126,14 @@ class F1(_OfClass):
     def bad_and_good(self, true: Array, flagged: Array) -> tuple[Array, Array]:
         return true != flagged, true & flagged
 
+    def measure(self, data: Predictions, limiters: Limiters) -> Measured:
+        if not limiters.estimator.reweights:
+            return super().measure(data, limiters)
+        # The F1 of the subjects' mean Jaccard index would lie above their mean F1.
+        shares = (self.share(data, place) for place in self.places(data))
+        halved = [replace(share, bad=share.bad / 2) for share in shares]
+        return OfShares(halved, limiters.main, ("complement",))
+
 
 class BalancedAccuracy(Statistic):
     name, noun = "balanced_accuracy", "balanced accuracy"

@@ -148,10 +148,8 @@ class Skill(_Clipped):
         return [data.absolute_errors, np.abs(data.actual - data.baseline)]
 
     def of(self, data: Predictions, losses: list[Array], unit: float, limiter: Limiter) -> OfShares:
-        ours, theirs = losses
-        return OfShares(
-            [Share(ours, theirs, data.member)], limiter, ("odds", *self.root, "complement")
-        )
+        share = Share(losses[0], losses[1], data.member, every_row_counts=True)
+        return OfShares([share], limiter, ("odds", *self.root, "complement"))
 
 
 class RmseSkill(Skill):
