@@ -46,13 +46,14 @@ def test_independent_rows_give_the_binomial_limit_of_those_counted():
     assert result.bound == pytest.approx(stats.beta.ppf(0.95, wrong + 1, right))
 
 
-def test_under_mixing_the_limit_is_a_ratio_of_two_at_half_the_level():
+def test_under_mixing_the_limit_is_the_bet_on_the_counted_rows():
     states = CHAIN.simulate(5000)
     wrong, ignored = (
         sc.holdout(states == state, dependence=CHAIN, confidence=0.975).bound for state in (2, 0)
     )
     result = sc.holdout(**labels(states), ignore=-100, dependence=CHAIN)
-    assert result.bound == pytest.approx(wrong / (1 - ignored))
+    assert result.terms["repeats"] == [(states == 2).sum(), (states == 1).sum()]
+    assert result.empirical < result.bound < wrong / (1 - ignored)
 
 
 def test_a_group_with_few_counted_rows_weighs_little():

@@ -73,6 +73,14 @@ def test_a_warning_blocks_the_gate_until_it_is_accepted(code):
     assert not sc.evaluate(frame, require="recall>0.99", accept=code, **options).passed
 
 
+@pytest.mark.parametrize("broken", [0.05, 0.15])
+def test_a_model_that_has_just_broken_does_not_pass(broken):
+    rate = np.where(np.arange(20_000) < 20_000 * (1 - broken), 0.02, 0.4)
+    wrong = np.random.default_rng(0).random(20_000) < rate
+    result = sc.evaluate(y_true=0 * wrong, y_pred=wrong, require="error<=0.2")
+    assert result["error"].upper < 0.2 and result["error"].blocked_by == ("drift",)
+
+
 def test_a_model_that_gets_better_passes_with_a_warning():
     better = blocked_cases()["drift"][0].drop(columns="ts")[::-1].reset_index(drop=True)
     result = sc.evaluate(better, require="recall>0.5")
@@ -216,7 +224,7 @@ def test_a_long_table_is_proved_by_cutoff_with_its_window():
     frame, spec = forecasts(300), sc.DependenceSpec(iid=True, window=21)
     result = sc.evaluate(frame, **options, dependence=spec)
     (rule,) = result["mae"].upper_rule.parts
-    assert (rule.lag, sum(rule.repeats), result["mae"].basis) == (3, 300, "proved")
+    assert (rule.lag, round(sum(rule.repeats)), result["mae"].basis) == (3, 300, "proved")
     assert sc.check(result, data=frame).passed
     for dependence, message in (
         (sc.DependenceSpec(mixing_time=3), "look-back"),

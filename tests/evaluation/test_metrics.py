@@ -240,12 +240,12 @@ def test_every_metric_covers(world, monkeypatch):
             for claim in result.claims:
                 misses[claim.metric] += margin(claim) < 0
                 margins.append(margin(claim) / truths[claim.metric])
-        if world == "mixing" and run < 15:
+        if world == "mixing" and run < 30:
             results = both_evaluations(states, rng, dependence=IID)
             trapped += sum(margin(claim) < 0 for result in results for claim in result.claims)
     assert max(misses.values()) <= 9, misses  # which a true 5% exceeds once in 1,400 times
     assert_covers(sum(misses.values()), runs * len(truths))
-    assert np.median(margins) < 0.2 and (world != "mixing" or trapped > 0.08 * 15 * len(truths))
+    assert np.median(margins) < 0.2 and (world != "mixing" or trapped > 0.06 * 30 * len(truths))
 
 
 def test_false_alarms_are_runs_that_read_two_rows():

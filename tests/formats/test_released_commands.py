@@ -9,6 +9,8 @@ from released_commands import CERTIFYING, COMMANDS, FORMATS, key_paths, write_in
 KEYS = json.loads((FORMATS / "released_keys.json").read_text())
 # What a rule costs is part of its tightness, which may improve.
 COSTS = (".nats.PAC-Bayes", ".operator_norm", ".slack", ".draws", ".draw_failure_probability")
+# So is the rule itself, which its `terms` name. Under mixing, a class has a tighter one.
+OTHER_RULE = {"kernel": (".per_class[].terms.", ".per_class[].lower_terms.")}
 # Figures that meant nothing there: a mixing time for groups, and a size for constant losses.
 NOW_NULL = {
     "groups": ".diagnostics.plan.slowest_mixing_time: number",
@@ -29,6 +31,7 @@ def test_no_json_key_is_gone_or_has_another_type(name, cli):
     else:
         released = set(KEYS[name])
     gone = {key for key in released - key_paths(now) if not any(cost in key for cost in COSTS)}
+    gone = {key for key in gone if not key.startswith(OTHER_RULE.get(name, ()))}
     assert gone <= {NOW_NULL.get(name)}
 
 

@@ -12,7 +12,8 @@ from seqcert.automata import sample_words, tomita
 from seqcert.generalisation.surrogates import automaton
 from seqcert.inequalities.rules import Binomial, Joint
 from seqcert.nets.predictor import Predictor
-from seqcert.nets.sequences import Sample, class_indices
+from seqcert.nets.sequences import Sample, Sequences, class_indices
+from seqcert.generalisation.surrogates.rows import plain
 
 from stored_inputs import SIGN
 from support import DEMO_NET, IID, assert_covers, codes, golden, shared
@@ -508,3 +509,33 @@ def test_a_third_party_net():
     x, y = sample_words(tomita(3), 20_000, 18, balanced=False)
     certificate = certify(net, x, y, draw_words=100_000, method="dfa-surrogate")
     assert 2 / 2**18 < certificate.bound < 0.0013 and not certificate.contradicted
+
+
+def test_drawn_words_weight_groups_as_the_claim_does():
+    sizes = np.where(np.arange(300) % 10 < 3, 1, 30)
+    ids = np.repeat(np.arange(300), np.random.default_rng(0).permutation(sizes))
+    lengths = np.where(np.bincount(ids)[ids] == 1, 5, 10)
+    x = np.random.default_rng(0).integers(2, size=(len(ids), 10))
+
+    def wrong_when_short(x, lengths):
+        return x[:, 0] ^ (lengths == 5)
+
+    options = {"dependence": sc.Groups(ids), "method": "dfa-surrogate", "draw_words": 5000}
+    assert certify(wrong_when_short, x, x[:, 0], lengths=lengths, **options).bound > 0.3
+
+
+def test_a_row_is_read_alike_in_any_batch():
+    x = np.array([[1, 2, np.nan], [0.5, 2, np.nan]])
+    assert [plain(Sequences(rows)).lengths[0] for rows in (x, x[:1], x[1:])] == [2, 2, 3]
+
+
+def test_numbered_columns_in_another_order_and_the_models_own_fit_are_refused():
+    import pandas as pd
+    from sklearn.neighbors import KNeighborsClassifier
+
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 2)))
+    model = KNeighborsClassifier(1).fit(frame, y := frame[0] > 0)
+    with pytest.raises(sc.InputError, match="in the same order"):
+        certify(model, frame, y, unlabelled=frame[[1, 0]] + 1)
+    with pytest.raises(sc.InputError, match="cannot be the model"):
+        certify(model.predict, frame, y, unlabelled=frame + 1, twin=model.fit)

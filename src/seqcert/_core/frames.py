@@ -30,9 +30,8 @@ def index_of(values: Any) -> Any:
 
 
 def column_names(frame: Any) -> tuple[str, ...] | None:
-    """None unless it is a frame whose columns all have names."""
-    names = list(getattr(frame, "columns", ()))
-    return tuple(names) if names and all(isinstance(name, str) for name in names) else None
+    """None unless it is a frame."""
+    return tuple(map(str, getattr(frame, "columns", ()))) or None
 
 
 def columns_of(frame: Any) -> dict[str, Array] | None:

@@ -219,6 +219,10 @@ class Design(ABC, Generic[Declared]):
                 "Train again with this dependence."
             )
 
+    def row_chances(self) -> Array | None:
+        """How much each row counts in the mean that is bounded. None if all count alike."""
+        return None
+
     def of_unseen(self, seen: Array) -> "Design[Any]":
         """The design of the rows that a twin has not `seen` (a mask, as from `prior_rows`)."""
         if self.split == PREFIX and not seen[: int(seen.sum())].all():

@@ -253,6 +253,11 @@ class GroupsDesign(Design[Groups]):
                 "Bounds from training data weight groups equally. Use that weighting."
             )
 
+    def row_chances(self) -> Array:
+        self._require_equal_weights()
+        groups = self.dependence
+        return 1 / (len(groups.sizes) * groups.sizes[groups.codes])
+
     def of_unseen(self, seen: Array) -> "GroupsDesign":
         groups = self.dependence
         if np.isin(groups.codes[~seen], groups.codes[seen]).any():

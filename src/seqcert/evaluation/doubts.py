@@ -23,7 +23,7 @@ from seqcert.metrics.statistic import Limit, Limiters, Measured, Statistic
 
 WORDS = Wording(label="Observed", noun="metric", plural="errors")
 _DRIFT_LEVEL = 0.01
-_FEW_EPISODES = 10
+_LATE_DEVIATIONS = 5
 _SOME_EPISODES = 100  # with more, five that are missed whole matter little
 
 
@@ -73,40 +73,51 @@ def _in_time(case: Case, terms: Linearised) -> Stream:
     return Stream(cutoffs.totals(terms.residuals)[cutoffs.totals(terms.weights) > 0])
 
 
+def _trend(stream: Stream, waves: int, level: float) -> int:
+    """1 if the slowest wave stands out and rises, and -1 if it falls."""
+    unusual = special.fdtri(1, waves - 1, 1 - level) * stream.power(1, waves)
+    return -int(np.sign(stream.waves[0])) if stream.power(0, 1) > unusual + 1e-18 else 0
+
+
+def _ends_worse(stream: Stream) -> bool:
+    """A late step spreads over all the slow waves, and so hides from the test on the first."""
+    late = len(stream) // 10
+    before, after = stream.losses[:-late], stream.losses[-late:]
+    power = max(Stream(before - before.mean()).power(), stream.variance, 1e-18)
+    spread = np.sqrt(power * (1 / late + 1 / len(before)))
+    return bool(after.mean() - before.mean() > _LATE_DEVIATIONS * spread)
+
+
 def drift(
     case: Case, metric: Statistic, measured: Measured, data: Predictions, tests: int
 ) -> tuple[Notice, bool] | None:
     """A warning, and whether the model is getting worse. The level is shared by that many tests."""
     if not case.design.in_time or not measured.terms:
         return None
-    terms = measured.terms[0]
+    terms, cutoffs = measured.terms[0], case.sheet.cutoffs
     if len(measured.terms) > 1:
-        terms = replace(
-            terms,
-            residuals=np.sum([t.residuals / t.total for t in measured.terms], axis=0) * terms.total,
-        )
+        residuals = np.sum([part.residuals / part.total for part in measured.terms], axis=0)
+        terms = replace(terms, residuals=residuals * terms.total)
     stream = _in_time(case, terms)
-    waves = (
-        SLOW
-        if case.sheet.cutoffs is None
-        else min(SLOW, len(stream) // case.sheet.cutoffs.overlap - 1)
-    )
-    if len(stream) < FEWEST_ROWS and (case.sheet.cutoffs is None or waves < 4):
+    waves = SLOW if cutoffs is None else min(SLOW, len(stream) // cutoffs.overlap - 1)
+    if len(stream) < FEWEST_ROWS and (cutoffs is None or waves < 4):
         return None
-    unusual = special.fdtri(1, waves - 1, 1 - _DRIFT_LEVEL / tests) * stream.power(1, waves)
-    if not stream.power(0, 1) > unusual + 1e-18:
+    trend, part, parts = _trend(stream, waves, _DRIFT_LEVEL / tests), "fifth", 5
+    if trend < 1 and len(stream) >= FEWEST_ROWS and _ends_worse(stream):
+        trend, part, parts = 1, "tenth", 10
+    if not trend:
         return None
-    rows, worse = np.arange(data.rows)[own_rows(data.member)], bool(stream.waves[0] < 0)
+    rows = np.arange(data.rows)[own_rows(data.member)]
     first, last = (
-        number(observed(metric, data.take(part), case.limiters), metric.is_share)
-        for part in (rows[: len(rows) // 5], rows[-(len(rows) // 5) :])
+        number(observed(metric, data.take(end), case.limiters), metric.is_share)
+        for end in (rows[: len(rows) // parts + 1], rows[-1 - len(rows) // parts :])
     )
     message = (
-        f"The {metric.noun} is getting {'worse' if worse else 'better'}: {first} in the first "
-        f"fifth of the rows, and {last} in the last. A limit on the long run says little about "
+        f"The {metric.noun} is getting {'worse' if trend > 0 else 'better'}: {first} in the first "
+        f"{part} of the rows, and {last} in the last. A limit on the long run says little about "
         "what comes next."
     )
-    return Notice(code="drift", message=message), worse
+    return Notice(code="drift", message=message), trend > 0
 
 
 def observed(metric: Statistic, data: Predictions, limiters: Limiters) -> float | None:

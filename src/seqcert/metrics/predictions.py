@@ -91,9 +91,18 @@ class Predictions:
         return self.scores if place == self.positive else -self.scores
 
     def ranks(self, place: int) -> Array:
-        """Each row's place among the distinct scores."""
+        """Each row's place among the scores. Those that no score of the class parts share one.
+
+        No metric tells these apart, and tables by rank then stay small enough for the cache.
+        """
         if place not in self._ranks:
-            self._ranks[place] = np.unique(self.score_of(place), return_inverse=True)[1]
+            scores = self.score_of(place)
+            order, own = np.argsort(scores), np.unique(scores[self.is_true(place)])
+            ascending, rises = np.sort(scores), np.zeros(self.rows + 1, bool)
+            rises[np.searchsorted(ascending, own, "left")] = True
+            rises[np.searchsorted(ascending, own, "right")] = True
+            self._ranks[place] = np.empty(self.rows, np.intp)
+            self._ranks[place][order] = rises[:-1].cumsum()
         return self._ranks[place]
 
     def episodes(self, place: int, flags: bool = True) -> Episodes:

@@ -38,11 +38,16 @@ class _Ranked:
     def counts(self) -> tuple[Array, Array]:
         """Of the positives and of the negatives at each score."""
         ranks = self.data.ranks(self.place)
-        return np.bincount(ranks, self.positive), np.bincount(ranks, self.negative)
+        size = ranks.max() + 1
+        positives = np.bincount(ranks[self.positive], minlength=size)
+        return positives, np.bincount(ranks[self.negative], minlength=size)
 
     def _by_row(self, of_positives: Array, of_negatives: Array) -> Array:
         ranks = self.data.ranks(self.place)
-        return of_positives[ranks] * self.positive + of_negatives[ranks] * self.negative
+        values = of_negatives[ranks]
+        values *= self.negative
+        values[self.positive] = of_positives[ranks[self.positive]]
+        return values
 
     def misranked(self) -> Linearised | None:
         """1 - AUC, with the residuals of DeLong's method. The rarer class is its positive one."""

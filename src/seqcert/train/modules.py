@@ -64,7 +64,13 @@ class Runner:
 
     def scores(self, weights: Mapping[str, Tensor], x: Tensor, lengths: Tensor) -> Tensor:
         inputs = (x[:, 0] if self.flat else x, *([lengths] if self.with_lengths else []))
-        scores = torch.func.functional_call(self.module, dict(weights), inputs)
+        try:
+            scores = torch.func.functional_call(self.module, dict(weights), inputs)
+        except (RuntimeError, IndexError) as error:
+            raise InputError(
+                f"The module cannot read rows of shape {tuple(inputs[0].shape[1:])} and type "
+                f"{x.dtype}: {str(error).splitlines()[0][:200]}. Give them as it takes them."
+            ) from error
         if not isinstance(scores, Tensor) or scores.ndim not in (1, 2) or len(scores) != len(x):
             raise InputError("The module must return one tensor of shape (rows, classes).")
         scores = scores.reshape(len(x), -1)

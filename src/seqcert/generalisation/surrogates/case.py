@@ -63,7 +63,8 @@ class Labelled:
         limits.UNPACKED.check(
             count * max(8 * self.data.x.shape[1], self.data.x[0].nbytes), "The draw"
         )
-        return self.alphabet("`draw_words=`").drawn(count, generator(self.seed, "drawn words"))
+        rng = generator(self.seed, "drawn words")
+        return self.alphabet("`draw_words=`").drawn(count, rng, self.design.row_chances())
 
 
 @dataclass(frozen=True, eq=False)

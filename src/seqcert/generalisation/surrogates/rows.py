@@ -14,7 +14,9 @@ def plain(data: Sequences) -> Sample:
     x, lengths = data.x, data.lengths
     if lengths is None and x.dtype.kind == "f" and np.isnan(x[:, -1]).any():
         # In a flat table of measurements, NaN is a missing value and no padding.
-        lengths = unpadded_lengths(x)[0] if x.ndim == 3 or all_whole(x) else None
+        # Each row decides for itself, so that a twin reads it alike in any batch.
+        is_sequence = x.ndim == 3 or ((x == np.round(x)) | np.isnan(x)).all(axis=1)
+        lengths = np.where(is_sequence, unpadded_lengths(x)[0], x.shape[1])
     return Sample(x, np.full(len(x), x.shape[1]) if lengths is None else lengths)
 
 
@@ -97,9 +99,9 @@ class Alphabet:
         needs_lengths = self.form.lengths is not None or not inside.all()
         return self._like_form(self._steps(words * inside), lengths if needs_lengths else None)
 
-    def drawn(self, count: int, rng: np.random.Generator) -> Sequences:
+    def drawn(self, count: int, rng: np.random.Generator, chances: Array | None) -> Sequences:
         """Uniform symbols in place of those of random rows, whose lengths and padding stay."""
-        rows = rng.integers(len(self.form), size=count)
+        rows = rng.choice(len(self.form), count, p=chances)
         shapes = taken(self.form, rows)
         x, inside = shapes.x, np.arange(shapes.x.shape[1]) < plain(shapes).lengths[:, None]
         x[inside] = self._steps(rng.integers(len(self), size=int(inside.sum())))
@@ -133,6 +135,8 @@ def in_form_of(labelled: Sequences, inputs: Sequences) -> Sequences:
         [name for name in data.features or () if not name.isdecimal()]
         for data in (labelled, inputs)
     )
+    if sorted(labelled.features or ()) == sorted(inputs.features or ()):
+        ours, theirs = list(labelled.features or ()), list(inputs.features or ())
     if set(ours) & set(theirs) and ours != theirs:  # a surrogate reads them by position
         raise InputError(
             f"The labelled rows have the features {listing(ours)}, but the unlabelled inputs have "

@@ -113,7 +113,7 @@ def from_function(function: Callable[[Any, Any], Any], model: object) -> Fit:
     """The user's fit(x, y). `model` is only there to be told apart from it."""
 
     def require_another(candidate: object) -> None:
-        if candidate is model or getattr(candidate, "__self__", None) is model:
+        if getattr(candidate, "__self__", candidate) is getattr(model, "__self__", model):
             raise InputError(
                 "The twin cannot be the model, which has seen the rows that the twin is scored on. "
                 "Let `twin=` fit a new one on the rows that it is given."

@@ -98,7 +98,7 @@ def is_regression(table: Table, asked: Asked) -> bool:
         for name in (columns.truth, columns.pred)
         if name is not None and head.is_numeric(name)
     )
-    if len(truth) <= 2:
+    if len(truth) <= 2 and not roles.baseline:  # fractions beside those would be scores
         return False
     if any(len(values) > _MOST_CLASSES and (values % 1).any() for values in (truth, *others)):
         return True
