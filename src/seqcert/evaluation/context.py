@@ -30,9 +30,13 @@ def _curve(
     case: Case,
     metrics: Sequence[Statistic],
     at: Iterable[str | float],
-    parts: Iterable[Predictions],
+    parts: Iterable[Predictions | None],
 ) -> Curve:
-    rows = [[_rounded(observed(m, part, case.limiters)) for m in metrics] for part in parts]
+    """A part is None where there are no rows."""
+    rows = [
+        [None if part is None else _rounded(observed(m, part, case.limiters)) for m in metrics]
+        for part in parts
+    ]
     columns = zip(metrics, zip(*rows, strict=True), strict=False)
     return Curve(at=tuple(at), values={metric.key: values for metric, values in columns})
 
@@ -48,14 +52,9 @@ def _over_time(case: Case, metrics: Sequence[Statistic], data: Predictions) -> C
     edges = np.linspace(float(times.min()), float(times.max()), count + 1)
     parts = np.split(order, np.searchsorted(times[order], edges[1:-1]))
     middles = [(float(a) + float(b)) / 2 for a, b in pairwise(edges)]
-    filled = [index for index, part in enumerate(parts) if len(part)]
-    curve = _curve(case, metrics, (), (data.take(parts[index]) for index in filled))
-    values = {
-        key: tuple(dict(zip(filled, found, strict=True)).get(i) for i in range(count))
-        for key, found in curve.values.items()
-    }
-    at = map(clock.label, middles) if clock and clock.dated else middles
-    return Curve(at=tuple(at), values=values)
+    # Not the clock's labels, which stop at seconds: a whole recording may be shorter than one.
+    at = [str(np.datetime64(int(t), "us")) for t in middles] if clock and clock.dated else middles
+    return _curve(case, metrics, at, (data.take(part) if len(part) else None for part in parts))
 
 
 def _by_group(case: Case, metrics: Sequence[Statistic], data: Predictions) -> Curve:
@@ -76,6 +75,8 @@ def _by_threshold(data: Predictions) -> Curve:
         return Curve()
     shares = np.linspace(0, 1, _THRESHOLDS // 2)
     at = np.unique([s[(shares * (len(s) - 1)).astype(int)] for s in (positives, negatives)])
+    if data.threshold is not None and at[0] < data.threshold < at[-1]:
+        at = np.union1d(at, [data.threshold])  # so that the curve agrees with the table there
     hits, false = (len(s) - np.searchsorted(s, at) for s in (positives, negatives))
     values = {
         "recall": hits / len(positives),

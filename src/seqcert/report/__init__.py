@@ -1,7 +1,7 @@
-"""A self-contained page for a certificate, and its plots as functions of a matplotlib axis."""
+"""Reports of certificates and evaluations, and plots as functions of a matplotlib axis."""
 
 from seqcert.report.drawing import plot_automaton
-from seqcert.report.page import to_html
+from seqcert.report.formats import to_html, to_junit, to_markdown
 from seqcert.report.plots import (
     plot_audit,
     plot_autocorrelation,
@@ -24,4 +24,6 @@ __all__ = [
     "plot_sample_size",
     "plot_unsaturated_runs",
     "to_html",
+    "to_junit",
+    "to_markdown",
 ]

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from seqcert._core.errors import InputError, NotApplicable, reading
-from seqcert._core.text import percent, printable
+from seqcert._core.text import percent
 from seqcert.certificate import text
 from seqcert.certificate.contents import Contents
 from seqcert.certificate.document import Certificate
@@ -20,6 +20,7 @@ from seqcert.recheck.check import Review
 from seqcert.report import plots
 from seqcert.report.drawing import plot_automaton
 from seqcert.report.figures import render
+from seqcert.report.templates import filled
 
 _PLOTS: dict[str, Callable[[Certificate, Any], object]] = {
     "Error over time": plots.plot_error_over_time,
@@ -77,17 +78,8 @@ def _flat(terms: Mapping[str, object]) -> Iterator[tuple[str, str]]:
             yield key.replace("_", " "), f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
-def to_html(certificate: Certificate) -> str:
-    """The report. A certificate that fails `seqcert.check` is refused."""
-    return page(certificate, str)
-
-
 def page(certificate: Certificate, worded: Callable[[str], str]) -> str:
     """`worded` is how a front end names parameters."""
-    import jinja2
-
-    if not isinstance(certificate, Certificate):
-        raise InputError("Pass a Certificate. Read a saved one with Certificate.load(path).")
     review = Review(certificate)
     if not (result := review.result()) or review.contents is None:
         failed = next(what for what, held in result.findings.items() if not held)
@@ -95,14 +87,8 @@ def page(certificate: Certificate, worded: Callable[[str], str]) -> str:
             f"The certificate fails its check ('{failed}' does not hold), so it gets no report. "
             "Issue it again."
         )
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("seqcert.report", ""),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        finalize=lambda value: printable(value) if isinstance(value, str) else value,
-    )
-    return environment.get_template("report.html").render(
+    return filled(
+        "report.html",
         c=certificate,
         text=text,
         percent=percent,

@@ -3,6 +3,8 @@
 import json
 from typing import Final, Literal
 
+from pydantic import model_validator
+
 from seqcert._core.files import Record
 from seqcert._core.notices import Assumption, Notice
 from seqcert._core.reading import Columns
@@ -86,6 +88,12 @@ class Curve(Record):
 
     at: tuple[str | float, ...] = ()
     values: dict[str, tuple[float | None, ...]] = {}
+
+    @model_validator(mode="after")
+    def _has_a_value_at_each_place(self) -> "Curve":
+        if any(len(values) != len(self.at) for values in self.values.values()):
+            raise ValueError("a curve needs one value at each of its places")
+        return self
 
 
 class Context(Record):

@@ -1,0 +1,1 @@
+"""The reports of an evaluation: a page, Markdown and JUnit XML."""
