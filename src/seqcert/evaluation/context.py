@@ -17,7 +17,7 @@ from seqcert.metrics.predictions import Predictions
 from seqcert.metrics.statistic import Statistic
 
 _STRETCHES, _STRETCH_ROWS = 24, 50
-_MOST_GROUPS = 60
+_MOST_GROUPS = 200
 _THRESHOLDS = 60
 _MIXING_TIMES = (1, 3, 10, 30, 100)
 
@@ -61,8 +61,11 @@ def _by_group(case: Case, metrics: Sequence[Statistic], data: Predictions) -> Cu
     series = case.design.dependence.series
     if series is None or len(series.names) > _MOST_GROUPS:
         return Curve()
+    ends = np.cumsum(np.bincount(series.codes, minlength=len(series.names)))
+    order = np.argsort(series.codes, kind="stable")
+    rows = dict(zip(series.names, np.split(order, ends[:-1]), strict=True))
     names = sorted(series.names, key=natural_order)
-    parts = (data.take(series.codes == series.names.index(name)) for name in names)
+    parts = (data.take(rows[name]) if len(rows[name]) else None for name in names)
     return _curve(case, metrics, names, parts)
 
 

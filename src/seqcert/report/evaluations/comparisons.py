@@ -1,4 +1,4 @@
-"""Slices, classes and subjects side by side. The page draws them, so a name may be in any script."""
+"""Slices, classes and subjects side by side. The page itself draws them, in any script."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -89,7 +89,7 @@ def by_slice(result: StoredEvaluation) -> Iterator[Comparison]:
         if claim.slice is not None:
             row = Row(one_line(claim.slice), claim)
             parts.setdefault((claim.metric, claim.requirement), []).append(row)
-    for whole in result.claims:
+    for whole in sorted(result.claims, key=lambda claim: claim.requirement is None):
         if whole.slice is None and (rows := parts.get((whole.metric, whole.requirement))):
             yield Comparison(whole, rows, counted=True)
 

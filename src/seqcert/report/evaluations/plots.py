@@ -68,7 +68,7 @@ def draw_over_time(result: StoredEvaluation, claims: Sequence[MetricClaim], ax: 
         low, high = ax.get_ylim()
         ax.set_ylim(low, min(high, 1 + (high - low) / 25))  # no tick above 100%
         in_percent(ax.yaxis)
-    _legend_above(ax, 3 if len(claims) == 1 else 2)
+    _legend_above(ax, 3 if len("".join(ax.get_legend_handles_labels()[1])) < 45 else 2)
 
 
 def draw_thresholds(result: StoredEvaluation, ax: Any) -> None:

@@ -71,7 +71,14 @@ def notes(result: StoredEvaluation) -> list[str]:
     """How to read the table."""
     lines = [text.basis_of(result)]
     if any(claim.verdict == "not shown" and claim.reason for claim in result.claims):
-        lines.append("'Not shown' means that these rows neither miss the requirement nor show it.")
+        lines.append(
+            "'Not shown' means that the observed value does not miss the requirement, but that "
+            "no limit shows it to be met, or that a warning blocks it."
+        )
+    if result.asked.pick_threshold and any(text.limit_of(c) == "none" for c in result.claims):
+        lines.append(
+            "A metric that turns on a picked threshold has a limit only if it is required."
+        )
     lines += [
         f"Without the cap, the observed {text.title_of(c)} is "
         f"{text.number(c.unclipped, c.is_share)}."
