@@ -10,10 +10,10 @@ import pytest
 import seqcert as sc
 from seqcert.automata import sample_words, tomita
 from seqcert.generalisation.surrogates import automaton
+from seqcert.generalisation.surrogates.rows import plain
 from seqcert.inequalities.rules import Binomial, Joint
 from seqcert.nets.predictor import Predictor
 from seqcert.nets.sequences import Sample, Sequences, class_indices
-from seqcert.generalisation.surrogates.rows import plain
 
 from stored_inputs import SIGN
 from support import DEMO_NET, IID, assert_covers, codes, golden, shared

@@ -6,7 +6,7 @@ import numpy as np
 
 from seqcert._core.arrays import Array, Fingerprint
 from seqcert._core.errors import InputError, listing
-from seqcert.nets.sequences import Sample, Sequences, all_whole, unpadded_lengths
+from seqcert.nets.sequences import Sample, Sequences, unpadded_lengths
 
 
 def plain(data: Sequences) -> Sample:
