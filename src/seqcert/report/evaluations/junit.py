@@ -22,7 +22,7 @@ def _add(
 
 def _add_case(suite: ElementTree.Element, claim: MetricClaim, filing: Filing) -> None:
     result = filing.result
-    where = "" if claim.slice is None else f" in {result.asked.roles.by or 'slice'}={claim.slice}"
+    where = "" if claim.slice is None else f" in {summary.slice_noun(result)}={claim.slice}"
     case = _add(suite, "testcase", classname=suite.get("name"), name=f"{claim.requirement}{where}")
     numbers = (
         f"Observed {text.number(claim.observed, claim.is_share)}, limit {text.limit_of(claim)} "

@@ -41,8 +41,8 @@ def _times(ax: Any, result: StoredEvaluation) -> Array:
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
         return np.asarray(days)
     ax.set_xlabel("row" if context.time_axis == "row" else "time")
-    ax.locator_params(axis="x", nbins=4)
-    ax.xaxis.set_major_formatter(lambda value, _: f"{value:,.12g}")
+    ax.locator_params(axis="x", nbins=4 if abs(float(context.over_time.at[-1])) < 1e8 else 2)
+    ax.xaxis.set_major_formatter(lambda value, _: f"{value:,.15g}")
     return _values(context.over_time.at)
 
 
@@ -68,6 +68,8 @@ def draw_over_time(result: StoredEvaluation, claims: Sequence[MetricClaim], ax: 
         low, high = ax.get_ylim()
         ax.set_ylim(low, min(high, 1 + (high - low) / 25))  # no tick above 100%
         in_percent(ax.yaxis)
+    else:  # matplotlib's own form puts a factor where the legend is
+        ax.yaxis.set_major_formatter(lambda value, _: f"{value:,.7g}")
     _legend_above(ax, 3 if len("".join(ax.get_legend_handles_labels()[1])) < 45 else 2)
 
 

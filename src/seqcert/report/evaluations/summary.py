@@ -34,7 +34,7 @@ def cautions(filing: Filing) -> list[str]:
 
 def facts(result: StoredEvaluation) -> list[tuple[str, str]]:
     context, truth = result.context, result.asked.columns.truth
-    period = context.period and f"{context.period[0]} to {context.period[1]}"
+    period = context.period and " to ".join(dict.fromkeys(context.period))
     rows, *choices = text.setting_of(result)
     found = {
         "Model": context.model + f", against {truth}" * bool(context.model and truth),
@@ -45,6 +45,12 @@ def facts(result: StoredEvaluation) -> list[tuple[str, str]]:
         "Evaluated": result.date,
     }
     return [(name, one_line(value)) for name, value in found.items() if value]
+
+
+def slice_noun(result: StoredEvaluation) -> str:
+    """The column's name. Values that were passed as `by=` have none of their own."""
+    column = result.asked.roles.by
+    return "slice" if column is None or column == "by" else column
 
 
 def verdict_of(claim: MetricClaim, result: StoredEvaluation) -> str:
