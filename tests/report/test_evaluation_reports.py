@@ -218,4 +218,4 @@ def test_the_report_command_takes_a_saved_evaluation(cli, undrawn):
 def test_a_format_that_cannot_be_written_is_refused(cli):
     assert ".xml for JUnit" in cli("evaluate", "absent.csv", "--report", "r.pdf", code=2).err
     sc.holdout(y_true=columns()[0], y_pred=columns()[0]).save("c.json")
-    assert "in .html" in cli("report", "c.json", "-o", "c.xml", code=2).err
+    assert "page of HTML" in cli("report", "c.json", "-o", "c.xml").err

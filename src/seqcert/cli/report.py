@@ -35,13 +35,10 @@ def command(
     console.check_request([output], [file])
     if isinstance(result := load_result(file), Evaluation):
         write_report(result, check_format(output), file)
-    elif output.suffix.lower() in (".md", ".xml"):
-        raise InputError(
-            f"A certificate's report is a page, so end {output.name} in .html. Markdown and JUnit "
-            "are for the results of seqcert evaluate."
-        )
     else:
         write_atomically(output, page(result, with_flags))
+        if output.suffix.lower() in (".md", ".xml"):
+            console.warn(["A certificate's report is a page of HTML, whatever the file's name."])
     console.note(f"Wrote {output}.")
 
 

@@ -30,10 +30,11 @@ _UNEQUAL = 3  # the largest subject's rows over the smallest's
 
 
 def unseen_subjects(count: int) -> dict[str, str]:
+    rare = 100 * (1 - 0.05 ** (1 / count))
     return {
-        "unseen_subjects": f"A kind of subject that is rarer than about 3 in {count:,} may be "
-        "absent. The limit is on the mean: a single new subject does worse than the worst of "
-        f"these with a chance of at most 1 in {count + 1:,}."
+        "unseen_subjects": f"A kind of subject that makes up less than about {rare:.2g}% of them "
+        "may be absent. The limit is on the mean: a single new subject does worse than the worst "
+        f"of these with a chance of at most 1 in {count + 1:,}."
     }
 
 

@@ -75,7 +75,7 @@ class Clock:
 
     def label(self, time: float) -> str:
         if not self.dated:
-            return f"{time:.12g}"
+            return f"{time:.16g}"
         return (
             str(np.datetime64(int(time), "us").astype("M8[s]"))
             .replace("T", " ")

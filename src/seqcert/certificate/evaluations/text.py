@@ -56,7 +56,8 @@ def headline(result: StoredEvaluation) -> str:
         return (
             f"PASS: {'the requirement is' if met == 1 else f'{met} requirements are'} met{despite}."
         )
-    counts = {"missed": verdicts.count("fail"), "not shown": verdicts.count("not shown")}
+    open_ = [claim.verdict for claim in result.claims if not claim.lets_pass(result.accepted)]
+    counts = {"missed": open_.count("fail"), "not shown": open_.count("not shown")}
     parts = " and ".join(f"{count} {word}" for word, count in counts.items() if count)
     return f"FAIL: {parts}, of {len(verdicts)} requirement{'s' * (len(verdicts) > 1)}."
 
