@@ -45,7 +45,8 @@ package: $(VENV)/.dev
 	env/bin/seqcert check seqcert-demo/network.json
 
 # The core dependencies at their lowest versions, and whatever they pull in at its newest.
-# Left out: the documents, whose examples train, and the schema's text, which varies with pydantic.
+# Left out: the documents, whose examples train; the long runs of coverage; and the schema's text,
+# which varies with pydantic.
 floors:
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; bin="$$scratch/env/bin"; \
 	$(PYTHON) .ci/floors.py > "$$scratch/floors.txt"; $(PYTHON) -m venv "$$scratch/env"; \
@@ -53,7 +54,7 @@ floors:
 	"$$bin/seqcert" demo -o "$$scratch/demo" >/dev/null; \
 	"$$bin/pip" install -q -c "$$scratch/floors.txt" $(TEST_TOOLS); \
 	"$$bin/pytest" -q -n 2 --dist loadfile --core --disable-warnings --ignore tests/test_documents.py \
-	--deselect tests/formats/test_formats.py::test_the_published_schema_is_current
+	-k 'not cover' --deselect tests/formats/test_formats.py::test_the_published_schema_is_current
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

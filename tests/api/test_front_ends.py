@@ -215,7 +215,7 @@ class TestADeclarationMustFitTheRowsAsTheyWereRead:
             Spec(markov_order=1, window=3),
             None,
         ):
-            assert not codes(self.windows(right))
+            assert codes(self.windows(right)) == {"forward_assumed"}
         assert codes(self.windows(gap)) == {"window_not_declared"}
 
     def test_groups_that_were_read_must_be_declared(self):

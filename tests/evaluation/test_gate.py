@@ -9,6 +9,7 @@ from scipy import special
 
 import seqcert as sc
 from seqcert.certificate.evaluations.requirements import Requirement
+from seqcert.designs.cutoffs import Cutoffs
 from seqcert.evaluation.thresholds import GRID
 
 from support import IID, assert_covers, codes, shared
@@ -154,12 +155,62 @@ def test_what_is_certified_at_a_picked_threshold():
     [
         (["recall>=0.999"], "more rows"),
         (["recall>=0.98", "specificity>=0.98"], "only up to a threshold"),
-        (["recall>=0.98", "precision>=0.98"], "comes closest"),
     ],
 )
 def test_no_threshold_says_what_is_lacking(require, reason):
     result = picked(detector(), *require, metrics="f1")
     assert result.threshold is None and not result.passed and reason in result["recall"].reason
+
+
+def test_a_grid_without_a_passing_threshold_shows_the_closest():
+    result = picked(detector(), "recall>=0.5", "precision>=0.9999")
+    assert result.threshold is None and not result.passed and "no_threshold" in codes(result)
+    assert result["precision"].observed > 0.99 and result["recall"].verdict != "pass"
+
+
+def test_a_perfect_baseline_is_no_empty_slice():
+    y, easy = np.random.default_rng(0).normal(size=2000), np.arange(2000) % 4 == 0
+    rows = {"y_true": y, "y_pred": y + 1, "baseline": y + 9 * ~easy, "by": easy}
+    result = sc.evaluate(**rows, require="skill>0", accept="empty_slice")
+    assert not result.passed and "baseline makes no error" in result["skill", "true"].reason
+
+
+def test_balanced_accuracy_needs_two_classes_and_lists_that_there_are_no_more():
+    ok = ["ok"] * 1000
+    result = sc.evaluate(y_true=ok, y_pred=ok, require="balanced_accuracy>0.9", dependence=IID)
+    assert not result.passed and "classes" in {item.code for item in result.assumptions}
+
+
+def test_each_limit_says_what_it_is_about():
+    frame = detector()
+    result = sc.evaluate(frame, by="site", dependence=sc.Groups(frame.index // 20))
+    assert result.estimand == "the {} over the rows of new groups"
+    assert [c.about for c in result.claims if c.metric == "error"] == [
+        "a new group's mean",
+        None,
+        None,
+    ]
+    capped = sc.evaluate(y_true=frame.p, y_pred=0 * frame.p, metrics="mae", cap=5, dependence=IID)
+    assert "clipped at 5" in str(capped) and "clipped" not in codes(capped)
+
+
+def test_false_alarms_need_one_rate_of_rows():
+    frame = detector().assign(device=np.arange(4000) // 400)
+    frame.loc[:399, "ts"] = pd.date_range("2023-01-01", periods=400, freq="s")
+    with pytest.raises(sc.InputError, match="logged at several"):
+        sc.evaluate(frame, time="ts", metrics="false_alarms", dependence=sc.Subjects(frame.device))
+
+
+def test_the_stride_counts_steps_and_not_the_nights_between_them():
+    hours = (24 * np.arange(50)[:, None] + np.arange(9, 16)).ravel()
+    cutoffs = Cutoffs.of(np.repeat(hours[6:-7:7], 7), hours[7:])
+    assert (cutoffs.horizon, cutoffs.stride, cutoffs.overlap) == (7, 7, 1)
+
+
+def test_forecasts_that_collapse_at_the_last_cutoffs_do_not_pass():
+    frame = forecasts(100)
+    frame.loc[frame.cutoff > frame.cutoff.quantile(0.9), "ETS"] += 4
+    assert sc.evaluate(frame, pred="ETS", require="mae<9")["mae"].blocked_by == ("drift",)
 
 
 def test_intervals_are_widened_until_they_cover():
@@ -259,4 +310,4 @@ def test_times_sort_the_rows_with_their_subjects_and_ignored_rows_keep_their_pla
 def test_real_streams(file, options, metric, limit):
     result = sc.evaluate(shared(f"predictions/{file}.csv"), metrics=metric, **options)
     assert (result[metric].lower or result[metric].upper) == pytest.approx(limit, abs=1e-3)
-    assert metric == "error" or "13 episode(s) of about 2.7 hours" in " ".join(str(result).split())
+    assert metric == "error" or "13 episode(s), of about 2.7 hours" in " ".join(str(result).split())

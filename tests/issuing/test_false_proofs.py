@@ -230,7 +230,7 @@ class TestGuards:
             sc.compare(**trained(dependence))
 
     def test_a_class_limit_below_its_observed_error(self, monkeypatch):
-        monkeypatch.setattr(rules.Ratio, "value", lambda _: 0.05)
+        monkeypatch.setattr(rules.Bet, "value", lambda _: 0.05)
         with self.refused("below the observed"):
             sc.holdout(LOSSES, y_true=ROWS % 2, per_class=True, dependence=CHAIN)
 

@@ -157,8 +157,8 @@ def check(
     with any other `columns` by their role, such as {"by": sites}.
     """
     if isinstance(certificate, Evaluation):
-        if model is not None or x is not None or losses is not None:
-            raise InputError("A result of evaluate is checked against its table. Pass `data=`.")
+        if any(given is not None for given in (model, x, losses, threshold, unlabelled)):
+            raise InputError("A result of evaluate is checked against its table alone: `data=`.")
         roles = {"truth": y_true, "pred": y_pred, "score": y_score, "time": time, **(columns or {})}
         layout = {} if time_format is None else {"time_format": time_format}
         return check_evaluation(certificate, data, roles, dependence, {**options, **layout})

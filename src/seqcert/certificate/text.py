@@ -49,6 +49,8 @@ def claim(certificate: Stored) -> str:
 def standing(certificate: Stored) -> str:
     opening = STANDING[certificate.standing].replace("too low", certificate.wording.too_good)
     text = f"{opening} {PREDICTOR[certificate.predictor]}"
+    if any(notice.code == "forward_assumed" for notice in certificate.warnings):
+        text = text.replace("as it is", "as it was read, which may not be as you run it")
     return f"{text} {OUTSIDE}" if certificate.outside else text
 
 

@@ -21,7 +21,7 @@ class Cutoffs:
     codes: Array  # each row's cutoff, numbered in time
     overlap: int = 1  # H: the cutoffs whose forecasts overlap
     horizon: int = 1  # in steps
-    stride: int | None = 1  # the steps between cutoffs, if they are evenly spaced
+    stride: int = 1  # the fewest steps between two cutoffs
 
     @classmethod
     def of(cls, cutoffs: Array, targets: Array) -> "Cutoffs":
@@ -33,12 +33,10 @@ class Cutoffs:
         overlap = int((np.searchsorted(times, lasts) - np.arange(len(times))).max())
         fresh = np.append(True, np.diff(ordered) > 0)
         fresh[firsts] = True
-        horizon, gaps = int(np.add.reduceat(fresh * 1, firsts).max()), np.diff(times)
-        step = (lasts - times).max() / horizon
-        # Months differ in length by a tenth.
-        even = len(gaps) > 0 and gaps.max() <= 1.15 * gaps.min() and step > 0
-        stride = max(1, int(gaps.max() / step + 0.1)) if even else None
-        return cls(codes, max(1, overlap), horizon, stride)
+        # Only steps that some row is for are counted, since the clock may skip nights and weekends.
+        between = np.diff(np.searchsorted(np.unique(targets), times, "right"))
+        horizon, stride = int(np.add.reduceat(fresh * 1, firsts).max()), between.min(initial=2**31)
+        return cls(codes, max(1, overlap), horizon, max(1, int(stride)))
 
     @cached_property
     def sizes(self) -> Array:

@@ -24,6 +24,7 @@ from seqcert.designs.in_time import InTime
 from seqcert.inequalities.budget import Budget
 from seqcert.inequalities.layout import Layout
 from seqcert.inequalities.limiter import Limiter
+from seqcert.inequalities.rules import MeanRule
 from seqcert.inequalities.uniform import Theorem, UniformLayout
 from seqcert.markov.declarations import declared
 from seqcert.published.truong import Setting
@@ -154,6 +155,10 @@ class Design(ABC, Generic[Declared]):
     def estimand_of_shares(self) -> str:
         """For any metric, with {} in its place."""
         return self.estimand("{}")
+
+    def about(self, rule: MeanRule) -> str | None:
+        """What that limit is about, if not the estimand of shares."""
+        return None
 
     def notices_of(self, limiter: Limiter) -> list[Notice]:
         """About the limits on shares that it has made."""

@@ -28,7 +28,7 @@ from seqcert.designs.subjects import BetweenSubjects
 from seqcert.inequalities.budget import Budget
 from seqcert.inequalities.layout import Layout
 from seqcert.inequalities.limiter import Exceeding, Limiter
-from seqcert.inequalities.rules import Betting, Complement, Rule
+from seqcert.inequalities.rules import Betting, Complement, MeanRule, Rule
 from seqcert.inequalities.share_rules import Bet
 from seqcert.inequalities.shares import Episodes, Pairs, Share
 
@@ -183,13 +183,11 @@ class GroupsDesign(Design[Groups]):
     limiter_after = limiter
 
     def estimand_of_shares(self) -> str:
-        alike = self.sliced or self._cap or not np.ptp(self.dependence.sizes)
-        if self.dependence.weighting == "size" or alike:
-            return "the {} over the rows of new groups"
-        return (
-            "the {} over the rows of new groups (but for error, accuracy, coverage and false "
-            "alarms, the mean of a new group)"
-        )
+        return "the {} over the rows of new groups"
+
+    def about(self, rule: MeanRule) -> str | None:
+        equally = isinstance(rule, Betting) and self.dependence.weighting == "equal"
+        return "a new group's mean" if equally else None
 
     def notices_of(self, limiter: Limiter) -> list[Notice]:
         groups = self.dependence

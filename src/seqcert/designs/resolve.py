@@ -226,8 +226,6 @@ def design_for_cutoffs(declaration: Declaration, cutoffs: Cutoffs) -> Design[Any
                 "Give `window=`: the steps that a forecast reads, both its look-back and its "
                 f"horizon of {cutoffs.horizon:,}."
             )
-        if cutoffs.stride is None:
-            raise NotApplicable("A proof needs evenly spaced cutoffs. Drop the declaration.")
         steps: Any = _resolved(replace(spec, window=None), RowInfo(len(cutoffs)))
         declaration = steps.windowed(spec.window, cutoffs.stride)
     design = design_for(declaration, len(cutoffs))

@@ -46,9 +46,12 @@ class BetweenSubjects(Estimator):
     def method(self, values: Stream) -> str:
         return "subjects"
 
+    def _is_of_one(self, terms: Linearised) -> bool:
+        return terms.member is not None and not np.ptp(self.codes[terms.member])
+
     def variation(self, terms: Linearised) -> Variation | None:
         self.conditions |= unseen_subjects(int(self.codes.max()) + 1)
-        if terms.member is not None and not np.ptp(self.codes[terms.member]):
+        if self._is_of_one(terms):
             self.conditions["own_stream"] = (
                 "A slice of one subject is taken as a stream that does not change, and its limit "
                 "is about that subject."
@@ -89,6 +92,8 @@ class BetweenSubjects(Estimator):
         return Complement(parts=(rule,)) if lower and rule else rule
 
     def doubts(self, terms: Linearised, noun: str) -> list[Notice]:
+        if self._is_of_one(terms):
+            return InTime().doubts(terms, noun)
         sums, weights = (np.bincount(self.codes, v) for v in (terms.residuals, terms.weights))
         weights, messages = weights[weights > 0], {}
         if weights.sum() ** 2 / (weights @ weights) - 1 < FEWEST_FREE - 1e-9:
@@ -100,7 +105,7 @@ class BetweenSubjects(Estimator):
         elif len(weights) > 5 and sums.max() ** 2 > 0.7 * (sums @ sums):
             messages["odd_subject"] = f"One subject is far worse in {noun} than the others"
         if weights.max() > _UNEQUAL * weights.min():
-            messages["unequal_subjects"] = f"The largest subjects decide much of the pooled {noun}"
+            messages["unequal_subjects"] = f"A few subjects weigh most in the {noun}"
         return [
             Notice(code=code, message=f"{text}. The estimate may be too good; add subjects.")
             for code, text in messages.items()

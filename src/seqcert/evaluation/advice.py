@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from seqcert._core.integers import least_integer
-from seqcert.certificate.evaluations.requirements import BLOCKING, Requirement
+from seqcert.certificate.evaluations.requirements import BLOCKING, NO_THRESHOLD, Requirement
 from seqcert.certificate.evaluations.stored import MetricClaim
 from seqcert.certificate.evaluations.text import limit_of, number
 from seqcert.evaluation.case import Case
@@ -51,7 +51,10 @@ def more_data(case: Case, required: Requirement, limit: Converted, rows: int) ->
         also = [span] * (not span.endswith("rows"))
         also += [f"{_rounded_up(more * min(lengths)):,} more episodes"] if lengths else []
         amount += f" ({', or '.join(also)})" * bool(also)
-    return f"It would take about {amount}, if they are like these."
+    return (
+        f"It would take about {amount}, if they are like these. Test again on fresh data alone: "
+        f"{more + 1:,.1f} times as much."
+    )
 
 
 def _for_quantile(case: Case, measured: OfQuantile, required: Requirement, rows: int) -> str:
@@ -67,7 +70,7 @@ def blocked(claim: MetricClaim, accepted: tuple[str, ...]) -> str:
     return " ".join(
         f"A warning blocks it: {BLOCKING[code]}. Mend that, or sign for it with `accept={code!r}`."
         for code in claim.blocked_by
-        if code not in accepted
+        if code not in accepted and code in BLOCKING
     )
 
 
@@ -81,9 +84,13 @@ def reason(case: Case, claim: MetricClaim, required: Requirement, measured: Meas
             return f"Without the cap, {number(claim.unclipped, claim.is_share)} was observed."
         return "The observed value misses it, so more rows like these would not help."
     if claim.observed is None:
+        if not measured.is_empty:
+            return "The baseline makes no error here, and the model does."
         return "" if claim.slice is not None else "No row counts towards it, so it is not defined."
     if required.met_by(value):
-        return ""
+        return "It is met at that threshold, but others are not." * (
+            NO_THRESHOLD in claim.blocked_by
+        )
     if isinstance(measured, OfQuantile):
         help = _for_quantile(case, measured, required, claim.n)
     elif isinstance(limit, Converted):

@@ -79,11 +79,13 @@ def _trend(stream: Stream, waves: int, level: float) -> int:
     return -int(np.sign(stream.waves[0])) if stream.power(0, 1) > unusual + 1e-18 else 0
 
 
-def _ends_worse(stream: Stream) -> bool:
+def _ends_worse(stream: Stream, waves: int) -> bool:
     """A late step spreads over all the slow waves, and so hides from the test on the first."""
     late = len(stream) // 10
     before, after = stream.losses[:-late], stream.losses[-late:]
-    power = max(Stream(before - before.mean()).power(), stream.variance, 1e-18)
+    power = max(
+        Stream(before - before.mean()).power(0, min(waves, len(before) - 1)), stream.variance, 1e-18
+    )
     spread = np.sqrt(power * (1 / late + 1 / len(before)))
     return bool(after.mean() - before.mean() > _LATE_DEVIATIONS * spread)
 
@@ -103,7 +105,7 @@ def drift(
     if len(stream) < FEWEST_ROWS and (cutoffs is None or waves < 4):
         return None
     trend, part, parts = _trend(stream, waves, _DRIFT_LEVEL / tests), "fifth", 5
-    if trend < 1 and len(stream) >= FEWEST_ROWS and _ends_worse(stream):
+    if trend < 1 and len(stream) >= 10 and _ends_worse(stream, waves):
         trend, part, parts = 1, "tenth", 10
     if not trend:
         return None
@@ -134,9 +136,11 @@ def _episodes(case: Case, metric: Statistic, limit: Limit) -> Iterator[Notice]:
     count = rule.total / rule.length
     if rule.allowance < rule.margin and (count >= _SOME_EPISODES or rule.skew <= 0.25):
         return
+    of = " of one class" * (len(limit.parts) > 1)
     message = (
-        f"The {metric.noun} rests on about {max(1, count):,.0f} episode(s) of about "
-        f"{case.sheet.span(rule.length)} each. A model can miss some whole without that showing"
+        f"The {metric.noun} rests on about {max(1, count):,.0f} episode(s){of}, of about "
+        f"{case.sheet.span(rule.length)} each. The limit allows for kinds of episode that are not "
+        "among them, and that the model would miss completely"
     )
     if isinstance(limit, Converted) and rule.allowance >= rule.margin:
         lenient = [
@@ -144,7 +148,7 @@ def _episodes(case: Case, metric: Statistic, limit: Limit) -> Iterator[Notice]:
             for r in limit.parts
         ]
         message += (
-            f"; if none is, its limit would be {number(limit.given(lenient), metric.is_share)}"
+            f". Without that allowance it would be {number(limit.given(lenient), metric.is_share)}"
         )
     yield Notice(code="few_episodes", message=f"{message}.")
 

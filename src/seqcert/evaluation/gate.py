@@ -12,7 +12,7 @@ from seqcert._core.arrays import Fingerprint
 from seqcert._core.errors import GuardFailed
 from seqcert._core.notices import Assumption, Notice, assumed
 from seqcert.certificate.evaluations.document import Evaluation
-from seqcert.certificate.evaluations.requirements import BLOCKING, EMPTY_SLICE
+from seqcert.certificate.evaluations.requirements import BLOCKING, EMPTY_SLICE, NO_THRESHOLD
 from seqcert.certificate.evaluations.stored import FORMAT_VERSION, MetricClaim
 from seqcert.designs.design import Examined
 from seqcert.evaluation import advice, doubts
@@ -114,14 +114,17 @@ class _Gate:
     def _unpicked(self, question: Question, claim: MetricClaim, pick: Pick) -> MetricClaim:
         if (required := question.requirement) is None:
             return claim
-        closest = pick.closest.get((question, claim.slice))
-        help = "" if closest is None else advice.more_data(self.case, required, closest, claim.n)
-        return claim.model_copy(update={"reason": f"{pick.reason} {help}".strip()})
+        reason = pick.reason
+        if (question, claim.slice) in pick.lacking:
+            reason = "No threshold is shown to meet it, not even the safest."
+            if (safest := pick.lacking[question, claim.slice]) is not None:
+                reason += f" {advice.more_data(self.case, required, safest, claim.n)}"
+        return claim.model_copy(update={"reason": reason.strip()})
 
     def claim(self, question: Question, name: str | None, data: Predictions) -> MetricClaim:
         case, metric, required = self.case, question.statistic, question.requirement
         claim = self._blank(question, name, data)
-        if self.pick is not None and self.pick.threshold is None and self.is_picked(question):
+        if self.pick is not None and self.pick.reason and self.is_picked(question):
             return self._unpicked(question, claim, self.pick)
         measured = metric.measure(data, case.limiters)
         limits = {} if measured.observed is None else self._limits(question, name, measured)
@@ -136,11 +139,16 @@ class _Gate:
         blocks = []
         if required or name is None is metric.of_class:
             blocks += ["drift"] * self._worsens(metric, measured, data, name)
-        if required and name is not None and measured.observed is None:
+        if required and name is not None and measured.is_empty:
             message = f"No row counts towards the {metric.noun}, so nothing is known of it there."
             self._warn([Notice(code=EMPTY_SLICE, message=message)], name)
             blocks.append(EMPTY_SLICE)
+        if self.pick is not None and self.pick.nearest is not None and self.is_picked(question):
+            blocks.append(NO_THRESHOLD)
+        parts = (part for limit in limits.values() if limit is not None for part in limit.parts)
+        about = dict.fromkeys(filter(None, (measured.about, *map(case.design.about, parts))))
         found = {
+            "about": ", ".join(about) or None,
             "observed": measured.observed,
             "unclipped": measured.unclipped,
             "basis": "proved" if measured.limiter.proves else "estimate",
@@ -181,8 +189,11 @@ def _assumptions(case: Case, examined: Examined, claims: list[MetricClaim]) -> l
             "What is declared holds for all the columns that were read together, and not just for "
             "the errors."
         )
-    if len(case.sheet.data.classes) > 2:
+    data, names = case.sheet.data, {question.statistic.name for question in case.questions}
+    if len(data.classes) > 2 or "balanced_accuracy" in names:
         conditions["classes"] = "The classes that occur are all there are."
+    if data.rows_per_hour is not None:
+        conditions["rows_per_hour"] = f"There are {data.rows_per_hour:,.4g} rows to the hour."
     estimates = any(claim.basis == "estimate" for claim in claims)
     conditions |= limiters.estimator.conditions if estimates else {}
     if estimates and design.in_time:
@@ -207,19 +218,28 @@ def evaluation(case: Case, name: str | None) -> Evaluation:
         if pick is None
         else pick.threshold
     )
-    if pick is not None and threshold is not None:
-        data = at_threshold(data, threshold)
+    if pick is not None and (shown_at := pick.nearest or pick.threshold) is not None:
+        data = at_threshold(data, shown_at)
     examined = doubts.examined(case, data)
     gate = _Gate(case, data, pick, [*case.sheet.warnings, *examined.warnings])
     gate.blocks = [code for code in BLOCKING if code in {w.code for w in gate.warnings}]
     gate.watch_the_error()
+    if pick is not None and pick.nearest is not None:
+        message = (
+            "No threshold is shown to meet all the requirements. The figures are at "
+            f"{pick.nearest:g}, which comes closest. To pass that as `threshold=` on these same "
+            "rows would void the result; use fresh ones."
+        )
+        gate.warnings.append(Notice(code=NO_THRESHOLD, message=message))
     claims = list(gate.claims())
     warnings = [*gate.warnings, *design.notices_of(case.limiters.main)]
     raised = {code for claim in claims for code in claim.blocked_by}
     if unknown := set(asked.accept) - set(BLOCKING) - {notice.code for notice in warnings}:
         reason = f"the warnings that block the gate are {', '.join(BLOCKING)}"
         warnings.append(Notice.unused(f"`accept={min(unknown)!r}`", reason))
-    shown = (q.statistic for q in case.questions if threshold is not None or not gate.is_picked(q))
+    shown = (
+        q.statistic for q in case.questions if not (pick and pick.reason and gate.is_picked(q))
+    )
     leaving = f" (without the rows labelled {', '.join(map(repr, asked.columns.ignore))})"
     result = Evaluation(
         format_version=FORMAT_VERSION,

@@ -20,8 +20,9 @@ Key = tuple[Question, str | None]  # with the slice
 class Pick:
     threshold: float | None = None
     limits: dict[Key, Limit] = field(default_factory=dict)  # that hold at the threshold
-    # If there is none: the limits where they came closest, which claim nothing.
-    closest: dict[Key, Converted] = field(default_factory=dict)
+    nearest: float | None = None  # if there is none: the one that comes closest, where those hold
+    # If a scan found none: the limits at its safe end, which claim nothing.
+    lacking: dict[Key, Converted | None] = field(default_factory=dict)
     reason: str = ""
 
 
@@ -68,9 +69,8 @@ def _by_scans(case: Case, questions: list[Question], signs: list[int]) -> Pick:
                 ends[sign] = sign * max(sign * ends[sign], sign * found[0])
                 pick.limits[question, name] = found[1]
                 continue
-            pick.reason = "No threshold is shown to meet it, not even the safest."
-            if found is not None:
-                pick.closest[question, name] = found
+            pick.reason = "Another requirement or slice has no threshold."
+            pick.lacking[question, name] = found
     if not pick.reason and ends[1] > ends[-1]:
         pick.reason = (
             f"One requirement is shown only up to a threshold of {ends[-1]:.6g}, and another only "
@@ -119,9 +119,7 @@ def _on_grid(case: Case, questions: list[Question]) -> Pick:
         tried[threshold] = room, met, limits
     roomiest, names = max(GRID, key=lambda t: tried[t][0]), {q.statistic.name for q in questions}
     if not (passing := [threshold for threshold in GRID if tried[threshold][1]]):
-        closest = {k: v for k, v in tried[roomiest][2].items() if isinstance(v, Converted)}
-        reason = f"None of {len(GRID)} thresholds is shown to meet all; {roomiest:g} comes closest."
-        return Pick(closest=closest, reason=reason)
+        return Pick(limits=tried[roomiest][2], nearest=roomiest)
     chosen = max(passing, key=lambda threshold: tried[threshold][0])
     if "recall" in names:
         chosen = max(passing)

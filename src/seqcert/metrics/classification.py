@@ -141,12 +141,15 @@ class BalancedAccuracy(Statistic):
     higher_is_better = True
 
     def measure(self, data: Predictions, limiters: Limiters) -> Measured:
-        if len(data.classes) == 2 or data.threshold is not None:
-            place = 1 if data.positive is None else data.positive
+        if len(data.true_classes) < 2 or data.threshold is not None or len(data.classes) == 2:
+            place = data.true_classes[0] if data.positive is None else data.positive
             shares = [Recall().share(data, place), Specificity().share(data, place)]
         else:
             shares = [Recall().share(data, place) for place in data.true_classes]
-        return OfShares(shares, limiters.main, ("complement",))
+        measured = OfShares(shares, limiters.main, ("complement",))
+        if any(share.mean is None for share in shares):  # it has no recall to average
+            measured.observed = None
+        return measured
 
 
 class FalseAlarms(Statistic):
@@ -162,7 +165,9 @@ class FalseAlarms(Statistic):
         goes_on = np.append(False, false[:-1])
         if data.series is not None:
             goes_on &= np.append(False, data.series[1:] == data.series[:-1])
-        return OfFlags(false & ~goes_on, data, limiters.of_pairs(), scale=data.rows_per_hour)
+        measured = OfFlags(false & ~goes_on, data, limiters.of_pairs(), scale=data.rows_per_hour)
+        measured.about = "per hour"
+        return measured
 
 
 STATISTICS = [

@@ -10,7 +10,7 @@ import numpy as np
 from seqcert._core.arrays import Array
 from seqcert._core.notices import Notice
 from seqcert.inequalities.conversions import Step
-from seqcert.inequalities.limiter import Limiter
+from seqcert.inequalities.limiter import Estimating, Limiter
 from seqcert.inequalities.shares import Share
 from seqcert.metrics.predictions import Predictions
 from seqcert.metrics.statistic import Limiters, Measured, Need, OfShares, Statistic
@@ -71,6 +71,8 @@ class _Clipped(Statistic):
             )
             notices.append(Notice(code="heavy_tails", message=message))
         measured.notices = tuple(notices)
+        if cap is not None and data.baseline_wrong is None:
+            measured.about = ", ".join(filter(None, (measured.about, f"clipped at {cap:g}")))
         return measured
 
 
@@ -149,7 +151,10 @@ class Skill(_Clipped):
 
     def of(self, data: Predictions, losses: list[Array], unit: float, limiter: Limiter) -> OfShares:
         share = Share(losses[0], losses[1], data.member, every_row_counts=True)
-        return OfShares([share], limiter, ("odds", *self.root, "complement"))
+        measured = OfShares([share], limiter, ("odds", *self.root, "complement"))
+        if isinstance(limiter, Estimating) and limiter.reweights:
+            measured.about = "from mean errors"  # which is not the mean of each subject's skill
+        return measured
 
 
 class RmseSkill(Skill):

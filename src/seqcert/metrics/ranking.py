@@ -129,8 +129,7 @@ class _OfScores(Statistic):
             message = f"No proof covers the {self.noun}, so its limit is an estimate."
             measured.notices = (Notice(code="not_proved", message=message),)
         elif limiters.estimator.reweights:
-            message = "ROC AUC and average precision are those of all subjects' rows together."
-            measured.notices = (Notice(code="pooled", message=message),)
+            measured.about = "pooled rows"
         return measured
 
 

@@ -50,14 +50,20 @@ class Ranking:
 class Measured(ABC):
     """One metric on one slice."""
 
-    observed: float | None  # None if no row counts
+    observed: float | None  # None if it is not defined
     limiter: Limiter
+    about: str | None = None  # what its name leaves out
     unclipped: float | None = None  # if a cap changed the observed value
     notices: tuple[Notice, ...] = ()
 
     @abstractmethod
     def limit(self, budget: Budget, optimistic: bool = False) -> Limit | None:
         """On the side where the model is worse, or else better. None if the rows are too few."""
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether it is undefined for want of rows."""
+        return self.observed is None
 
     @property
     def terms(self) -> Sequence[Linearised]:
@@ -95,6 +101,10 @@ class OfShares(Measured):
                 return None
             rules.append(rule)
         return Converted(parts=tuple(rules), steps=steps, scale=self.scale)
+
+    @property
+    def is_empty(self) -> bool:
+        return self.observed is None and any(share.mean is None for share in self.shares)
 
     @cached_property
     def terms(self) -> Sequence[Linearised]:

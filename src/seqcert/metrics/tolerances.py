@@ -12,7 +12,7 @@ import numpy as np
 
 from seqcert.inequalities.budget import Budget
 from seqcert.inequalities.conversions import Scanned
-from seqcert.inequalities.limiter import Limiter
+from seqcert.inequalities.limiter import Estimating, Limiter
 from seqcert.inequalities.scans import scan
 from seqcert.inequalities.shares import Linearised, Share
 from seqcert.metrics.classification import OfFlags
@@ -28,6 +28,13 @@ class OfQuantile(Measured):
         self.counted = data.counted(np.ones(data.rows, bool))
         errors = data.absolute_errors[self.counted]
         self.observed = float(np.quantile(errors, 1 - tail)) if len(errors) else None
+        if len(errors) and isinstance(limiter, Estimating) and limiter.reweights:
+            weights = limiter.weighted(Share(np.zeros_like(self.counted), self.counted)).good[
+                self.counted
+            ]
+            self.observed = float(
+                np.quantile(errors, 1 - tail, method="inverted_cdf", weights=weights)
+            )
 
     def limit(self, budget: Budget, optimistic: bool = False) -> Scanned | None:
         sign, target = (-1, (1 - self.tail) * (1 - 1e-12)) if optimistic else (1, self.tail)

@@ -44,7 +44,8 @@ def _claim_faults(stored: Evaluation, fresh: Evaluation) -> Iterator[str]:
 
 
 def _against(stored: Evaluation, fresh: Evaluation) -> Iterator[Finding]:
-    held = stored.hashes == fresh.hashes
+    periods = {stored.context.period, fresh.context.period} - {None}
+    held = stored.hashes == fresh.hashes and len(periods) < 2
     yield Finding.that("The data are the evaluated ones.", held)
     if not held:
         return

@@ -96,7 +96,7 @@ class Runner:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # about operations that vmap runs in a loop
                 return torch.func.vmap(one)(weights, x, lengths)
-        except RuntimeError:  # vmap has no rule for torch's recurrent layers
+        except (RuntimeError, InputError):  # vmap has no rule for torch's recurrent layers
             rows = ({name: w[i] for name, w in weights.items()} for i in range(len(x)))
             return torch.stack([one(own, x[i], lengths[i]) for i, own in enumerate(rows)])
 

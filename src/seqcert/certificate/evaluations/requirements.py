@@ -11,7 +11,7 @@ from typing import Literal
 from seqcert._core.errors import InputError
 
 Verdict = Literal["pass", "fail", "not shown"]
-EMPTY_SLICE = "empty_slice"
+EMPTY_SLICE, NO_THRESHOLD = "empty_slice", "no_threshold"
 # The warnings under which we would not tell anyone to sign.
 BLOCKING = {
     "dependence_contradicted": "the data contradict the declared dependence",

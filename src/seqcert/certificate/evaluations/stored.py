@@ -30,6 +30,7 @@ class MetricClaim(Record):
     basis: Literal["proved", "estimate"]
     requirement: str | None
     verdict: Verdict | None
+    about: str | None = None  # where it is of something else than its name and the estimand say
     reason: str | None = None  # why it is not shown, and what would help
     blocked_by: tuple[str, ...] = ()  # the codes of warnings
     n: int

@@ -76,6 +76,7 @@ def basis_of(result: StoredEvaluation) -> str:
     )
     about = result.estimand.replace("{}", "value")
     contradicted = " The data contradict an assumption." * result.contradicted
+    about += " unless the table says otherwise" * any(claim.about for claim in result.claims)
     return f"Each limit is on {about}, at {level} confidence, and is {kind}.{contradicted}"
 
 
@@ -114,6 +115,7 @@ def table_of(result: StoredEvaluation, claims: Sequence[MetricClaim] | None = No
         "metric": [one_line(c.metric) for c in claims],
         "observed": [number(c.observed, c.is_share) for c in claims],
         "limit": [limit_of(c) for c in claims],
+        "about": [c.about or "" for c in claims],
         "basis": [c.basis * mixed for c in claims],
         "requirement": [requirement_of(c) for c in claims],
         "verdict": [c.verdict or "" for c in claims],

@@ -164,6 +164,6 @@ def confirm(model: Predictor, data: Sequences, expect: Any) -> None:
         raise InputError(
             f"The model as it was read gives another class than `expect=` on {len(wrong):,} of the "
             f"{len(data):,} rows, such as row {wrong[0] + 1:,}.{order} So your forward() is not "
-            f"the assumed one: {model.describe()}. Check `readout=`, `cell=` and "
-            "`head_activation=`, or pass the model itself, as an ONNX file or in Python."
+            f"the assumed one: {model.describe()}. Check how the inputs are scaled, `readout=`, "
+            "`cell=` and `head_activation=`, or pass the model itself: as ONNX, or in Python."
         )

@@ -81,12 +81,20 @@ def _with_positive(data: Predictions, asked: Asked) -> Predictions:
     return replace(data, classes=(*data.classes, name), positive=len(data.classes))
 
 
+def _doubtful_positive(data: Predictions) -> list[Notice]:
+    others = [name for place, name in enumerate(data.classes) if place != data.positive]
+    if data.positive is None or len(others) != 1 or meaning(others[0]) in ("0", "-1"):
+        return []
+    message = f"The class 1 was taken as positive, not {others[0]!r}. Choose with `positive=`."
+    return [Notice(code="positive_assumed", message=message)]
+
+
 def _by_class(names: tuple[str, ...], classes: tuple[str, ...]) -> tuple[list[str], list[Notice]]:
     """The columns of scores, in the order of the classes."""
     if len(names) != len(classes):
         raise InputError(
             f"There are {len(names)} columns of scores for {len(classes):,} classes "
-            f"({listing(classes)}). Give one for each, or one with `positive=`."
+            f"({listing(classes)}). Give one for each class that occurs, or one with `positive=`."
         )
     for start in reversed(range(min(map(len, names)))):  # after a stem that they share, as in p_cat
         if len({name[:start] for name in names}) > 1:
@@ -170,6 +178,7 @@ def read_classes(
 ) -> tuple[Predictions, list[Notice]]:
     data, notices = _labels(table, asked, needs)
     data = _with_positive(data, asked)
+    notices += _doubtful_positive(data) if asked.positive is None else []
     thresholded = asked.threshold is not None or asked.pick_threshold
     if "scores" in needs and not asked.roles.score:
         raise InputError(

@@ -9,7 +9,7 @@ import numpy as np
 
 from seqcert._core import limits
 from seqcert._core.arrays import Array, as_array, as_vector
-from seqcert._core.errors import InputError
+from seqcert._core.errors import InputError, listing
 from seqcert._core.frames import column_names, columns_of, index_of, paired
 from seqcert._core.labels import Labels, counted_rows
 from seqcert._core.notices import Notice
@@ -27,6 +27,7 @@ from seqcert.metrics.predictions import Predictions
 from seqcert.metrics.statistic import Need
 
 _HOUR = 3.6e9  # microseconds
+_UNLIKE_RATES = 1.1
 
 
 def score_columns(values: Any) -> dict[str, Any]:
@@ -71,7 +72,10 @@ def _values(table: Table, asked: Asked, needs: dict[Need, str]) -> tuple[Predict
         if need not in needs:
             return None
         if name is None:
-            raise InputError(f"{needs[need]} needs a column that was not named. Pass {parameter}.")
+            raise InputError(
+                f"{needs[need]} needs a column that was not named. Pass {parameter}. "
+                f"{table.name} has: {listing(table.columns, 16)}."
+            )
         values = table.numbers(name, False if counted is None else ~counted) * 1.0
         if (
             np.abs(values := values if counted is None else np.where(counted, values, 0)).max()
@@ -95,7 +99,7 @@ def _values(table: Table, asked: Asked, needs: dict[Need, str]) -> tuple[Predict
     return data, notices
 
 
-def _rows_per_hour(clock: Clock | None, metric: str) -> float:
+def _rows_per_hour(clock: Clock | None, series: Array | None, metric: str) -> float:
     if clock is None or not clock.dated or clock.step is None:
         raise InputError(f"{metric} counts by the hour, so it needs dates or times in `time=`.")
     if (np.diff(clock.times) == 0).mean() > 0.01:
@@ -103,7 +107,16 @@ def _rows_per_hour(clock: Clock | None, metric: str) -> float:
             f"{metric} needs each series by itself, but rows share their times. Name the series "
             "with `subjects=` or `groups=`."
         )
-    return _HOUR / clock.step
+    steps = np.diff(clock.times)
+    if series is not None:
+        parts = np.split(steps, np.flatnonzero(np.diff(series)) + 1)
+        usual = [np.median(part[part > 0]) for part in parts if (part > 0).sum() > 2]
+        if usual and max(usual) > _UNLIKE_RATES * min(usual):
+            raise InputError(
+                f"{metric} needs one rate of rows, but the series are logged at several. Evaluate "
+                "those of each rate by themselves."
+            )
+    return _HOUR / min(clock.step, float(steps[steps > 0].mean()))
 
 
 def _order(
@@ -183,6 +196,6 @@ def read_evaluated(
         if isinstance(declaration, Dependence) and cutoffs is None:
             declaration = declaration.reordered(order)
     if "clock" in needs:
-        hourly = _rows_per_hour(None if cutoffs else sheet.clock, needs["clock"])
+        hourly = _rows_per_hour(None if cutoffs else sheet.clock, sheet.data.series, needs["clock"])
         sheet = replace(sheet, data=replace(sheet.data, rows_per_hour=hourly))
     return sheet, declaration
