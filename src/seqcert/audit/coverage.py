@@ -1,7 +1,6 @@
 """Runs bounds on many simulated streams, and counts how often they hold."""
 
 import math
-import zlib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,21 +9,19 @@ import numpy as np
 
 from seqcert._core import limits
 from seqcert._core.arrays import Array
-from seqcert._core.blocks import map_blocks, one_thread, workers
 from seqcert._core.errors import check_choice, check_count, failure_probability
 from seqcert._core.files import Record
 from seqcert._core.text import paragraph
 from seqcert.audit.processes import PROCESSES, Process
+from seqcert.audit.runs import exact_interval, generator, repeated
 from seqcert.dependence.kinds import Independent
 from seqcert.dependence.stream import FEWEST_ROWS, Stream
 from seqcert.designs.resolve import Declaration, design_for
 from seqcert.inequalities.budget import Budget
 from seqcert.inequalities.limiter import Limiter
-from seqcert.inequalities.tails import binomial_upper
 from seqcert.published import truong
 
 Method = Callable[[Array], float]  # from 0/1 losses to an upper limit
-_RUNS_PER_TASK = 50
 LEGEND = (
     "Each cell is coverage in % [its 95% interval] / mean margin in points. 'oracle' is the least "
     "constant margin that covers. 'estimate' declares nothing; 'proved' is given the true "
@@ -51,6 +48,10 @@ class Audit(Record):
     confidence: float
     seed: int
     results: tuple[Coverage, ...]
+
+    @property
+    def title(self) -> str:
+        return f"Coverage on streams of {self.steps:,} steps"
 
     @property
     def methods(self) -> list[str]:
@@ -113,22 +114,17 @@ class _Trial:
             limiters[name] = design_for(declaration, self.steps).limiter(budget), budget
         return limiters
 
-    def outcomes(self, runs: range) -> list[dict[str, float]]:
-        """Each run has its own seed, so the split of the work cannot matter."""
-        results = []
-        with one_thread():
-            for number in runs:
-                key = [self.seed, zlib.crc32(self.process.name.encode()), number]
-                stream = Stream(self.process.simulate(self.steps, np.random.default_rng(key)))
-                bounds = {
-                    name: limiter.upper(stream, budget.separate()).value()
-                    for name, (limiter, budget) in self._limiters.items()
-                }
-                if self.published_margin is not None:
-                    bounds["published"] = min(1.0, stream.mean + self.published_margin)
-                bounds |= {name: method(stream.losses) for name, method in self.extra.items()}
-                results.append({"": stream.mean, **bounds})
-        return results
+    def outcome(self, number: int) -> dict[str, float]:
+        rng = generator(self.seed, self.process.name, number)
+        stream = Stream(self.process.simulate(self.steps, rng))
+        bounds = {
+            name: limiter.upper(stream, budget.separate()).value()
+            for name, (limiter, budget) in self._limiters.items()
+        }
+        if self.published_margin is not None:
+            bounds["published"] = min(1.0, stream.mean + self.published_margin)
+        bounds |= {name: method(stream.losses) for name, method in self.extra.items()}
+        return {"": stream.mean, **bounds}
 
 
 def _summary(
@@ -144,10 +140,7 @@ def _summary(
             method=method,
             risk=process.risk,
             coverage=covered / runs,
-            interval=(
-                1 - binomial_upper(runs - covered, runs, 0.025),
-                binomial_upper(covered, runs, 0.025),
-            ),
+            interval=exact_interval(covered, runs),
             margin=float((bounds - observed).mean()),
             oracle_margin=process.risk - float(np.quantile(observed, 1 - confidence)),
         )
@@ -177,17 +170,10 @@ def run(
         _Trial(p, steps, confidence, seed, methods or {}, _published_margin(p, steps, confidence))
         for p in chosen
     ]
-    parts = [
-        range(start, min(runs, start + _RUNS_PER_TASK)) for start in range(0, runs, _RUNS_PER_TASK)
-    ]
-    tasks = [(trial, part) for trial in trials for part in parts]
-    with workers(jobs):
-        outcomes = [
-            o for part in map_blocks(_Trial.outcomes, tasks, "Simulating", len(tasks)) for o in part
-        ]
+    outcomes = repeated([trial.outcome for trial in trials], runs, jobs)
     results = (
         coverage
-        for index, process in enumerate(chosen)
-        for coverage in _summary(process, outcomes[index * runs : (index + 1) * runs], confidence)
+        for process, found in zip(chosen, outcomes, strict=True)
+        for coverage in _summary(process, found, confidence)
     )
     return Audit(steps=steps, runs=runs, confidence=confidence, seed=seed, results=tuple(results))

@@ -1,6 +1,5 @@
 """Stationary streams of 0/1 losses with a known mean."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +11,7 @@ from scipy import special
 from seqcert import markov
 from seqcert._core.arrays import Array, as_floats
 from seqcert._core.errors import InputError, listing
+from seqcert.audit.draws import alternating, autoregressive, two_state
 from seqcert.dependence.kinds import Mixing
 from seqcert.markov.chain import Chain
 
@@ -28,28 +28,10 @@ class Process:
     mixing: Mixing[Any] | None = None
 
 
-def _alternating(
-    steps: int, first: bool, lengths: Callable[[bool, int], Array], mean_cycle: float
-) -> Array:
-    """Spells that alternate between two states, which is much faster than single steps."""
-    spells: list[Array] = []
-    while sum(int(part.sum()) for part in spells) < steps:
-        count = int(steps / mean_cycle) + 16
-        spells.append(np.column_stack([lengths(first, count), lengths(not first, count)]).ravel())
-    ends = np.minimum(np.cumsum(np.concatenate(spells)), steps)
-    return np.repeat(np.arange(len(ends)) % 2 != first, np.diff(ends, prepend=0))
-
-
 def _hidden_two_state(
     rates: tuple[float, float], enter: float, leave: float, steps: int, rng: np.random.Generator
 ) -> Array:
-    first = bool(rng.random() < enter / (enter + leave))
-    bad = _alternating(
-        steps,
-        first,
-        lambda bad, n: rng.geometric(leave if bad else enter, n),
-        1 / enter + 1 / leave,
-    )
+    bad = two_state(enter, leave, steps, rng)
     return bad if rates == (0, 1) else rng.random(steps) < np.where(bad, rates[1], rates[0])
 
 
@@ -66,13 +48,7 @@ def _independent(risk: float, steps: int, rng: np.random.Generator) -> Array:
 
 
 def _autoregressive(memory: float, risk: float, steps: int, rng: np.random.Generator) -> Array:
-    values = rng.standard_normal(steps)
-    values[1:] *= math.sqrt(1 - memory**2)
-    lag = 1
-    while lag < steps and memory**lag > 1e-17:  # the recursion, by doubling
-        values[lag:] += memory**lag * values[:-lag]
-        lag *= 2
-    return values > -special.ndtri(risk)
+    return autoregressive(memory, steps, rng) > -special.ndtri(risk)
 
 
 def _periodic(steps: int, rng: np.random.Generator) -> Array:
@@ -88,7 +64,7 @@ def _heavy_tailed(steps: int, rng: np.random.Generator) -> Array:
             return (5 * (1 + rng.pareto(1.5, count))).astype(np.int64)
         return rng.geometric(1 / (19 * _HEAVY_MEAN), count)
 
-    return _alternating(11 * steps, False, lengths, 20 * _HEAVY_MEAN)[-steps:]
+    return alternating(11 * steps, False, lengths, 20 * _HEAVY_MEAN)[-steps:]
 
 
 _HEAVY_MEAN = 5 + 5**1.5 * float(special.zeta(1.5, 6))
