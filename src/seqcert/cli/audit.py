@@ -5,6 +5,8 @@ import typer
 
 from seqcert.cli import options as o
 
+_STEPS = 50_000
+
 
 def command(
     *,
@@ -12,12 +14,22 @@ def command(
         list[str] | None,
         o.option("Only this process, such as mk100_05; may be repeated.", metavar="NAME"),
     ] = None,
+    metric: Annotated[
+        list[str] | None,
+        o.option(
+            "Audit evaluate's limits on this, such as recall, mae, threshold or all; may be "
+            "repeated.",
+            metavar="NAME",
+        ),
+    ] = None,
     kernel: Annotated[Path | None, o.option("Audit on your own chain.", metavar="FILE")] = None,
     error_rates: Annotated[
         str | None, o.option("Its error rate in each state.", metavar="P,P")
     ] = None,
     reading: o.FileFlags,
-    steps: Annotated[int, typer.Option(help="The length of each stream.")] = 50_000,
+    steps: Annotated[
+        int | None, typer.Option(help="The length of each stream.", show_default=str(_STEPS))
+    ] = None,
     runs: Annotated[int, typer.Option(help="Streams for each process.")] = 300,
     confidence: o.Confidence = 0.95,
     seed: o.Seed = 0,
@@ -34,6 +46,8 @@ def command(
     console.check_request([output, plot], [kernel], confidence)
     if plot:
         figures.figure_kind(plot)
+    if metric and (kernel is not None or steps is not None):
+        raise InputError("--metric has its own processes and lengths. Drop --kernel and --steps.")
     processes: list[Any] = list(process or ())
     if kernel is not None:
         rates: Any = o.names_in(error_rates)
@@ -46,10 +60,21 @@ def command(
         processes.append(audit.kernel_process(mixing, rates))
     elif error_rates is not None:
         raise InputError("--error-rates goes with --kernel. Add that, or drop it.")
+    result: Any
     with console.working(work) as jobs:
-        result = audit.run(
-            processes or None, steps=steps, runs=runs, confidence=confidence, seed=seed, jobs=jobs
-        )
+        shared: dict[str, Any] = {
+            "runs": runs,
+            "confidence": confidence,
+            "seed": seed,
+            "jobs": jobs,
+        }
+        if metric:
+            result = audit.run_metrics(
+                None if "all" in metric else metric, processes or None, **shared
+            )
+        else:
+            steps = _STEPS if steps is None else steps
+            result = audit.run(processes or None, steps=steps, **shared)
     if plot:
         figures.save_figure(plot, lambda ax: plot_audit(result, ax), (9, 4.5))
     console.show(result.model_dump(), str(result), as_json, output)

@@ -170,10 +170,8 @@ def plot_comparison(comparison: Comparison, ax: Any = None) -> Any:
 
 
 def plot_audit(audit: Any, ax: Any = None) -> Any:
-    """The coverage in a result of `seqcert.audit.run`, with its 95% intervals."""
-    ax = axis(
-        ax, f"Coverage on streams of {audit.steps:,} steps", "", "runs in which the bound held"
-    )
+    """The coverage in a result of `seqcert.audit`, with its 95% intervals."""
+    ax = axis(ax, audit.title, "", "runs in which the bound held")
     rows, methods = audit.by_process(), audit.methods
     for index, method in enumerate(methods):
         points = [(i, row[method]) for i, row in enumerate(rows.values()) if method in row]
