@@ -17,7 +17,7 @@ from seqcert.metrics.predictions import Predictions
 from seqcert.metrics.statistic import Statistic
 
 _STRETCHES, _STRETCH_ROWS = 24, 50
-_MOST_GROUPS = 60
+_MOST_GROUPS = 200
 _THRESHOLDS = 60
 _MIXING_TIMES = (1, 3, 10, 30, 100)
 
@@ -30,9 +30,13 @@ def _curve(
     case: Case,
     metrics: Sequence[Statistic],
     at: Iterable[str | float],
-    parts: Iterable[Predictions],
+    parts: Iterable[Predictions | None],
 ) -> Curve:
-    rows = [[_rounded(observed(m, part, case.limiters)) for m in metrics] for part in parts]
+    """A part is None where there are no rows."""
+    rows = [
+        [None if part is None else _rounded(observed(m, part, case.limiters)) for m in metrics]
+        for part in parts
+    ]
     columns = zip(metrics, zip(*rows, strict=True), strict=False)
     return Curve(at=tuple(at), values={metric.key: values for metric, values in columns})
 
@@ -48,22 +52,20 @@ def _over_time(case: Case, metrics: Sequence[Statistic], data: Predictions) -> C
     edges = np.linspace(float(times.min()), float(times.max()), count + 1)
     parts = np.split(order, np.searchsorted(times[order], edges[1:-1]))
     middles = [(float(a) + float(b)) / 2 for a, b in pairwise(edges)]
-    filled = [index for index, part in enumerate(parts) if len(part)]
-    curve = _curve(case, metrics, (), (data.take(parts[index]) for index in filled))
-    values = {
-        key: tuple(dict(zip(filled, found, strict=True)).get(i) for i in range(count))
-        for key, found in curve.values.items()
-    }
-    at = map(clock.label, middles) if clock and clock.dated else middles
-    return Curve(at=tuple(at), values=values)
+    # Not the clock's labels, which stop at seconds: a whole recording may be shorter than one.
+    at = [str(np.datetime64(int(t), "us")) for t in middles] if clock and clock.dated else middles
+    return _curve(case, metrics, at, (data.take(part) if len(part) else None for part in parts))
 
 
 def _by_group(case: Case, metrics: Sequence[Statistic], data: Predictions) -> Curve:
     series = case.design.dependence.series
     if series is None or len(series.names) > _MOST_GROUPS:
         return Curve()
+    ends = np.cumsum(np.bincount(series.codes, minlength=len(series.names)))
+    order = np.argsort(series.codes, kind="stable")
+    rows = dict(zip(series.names, np.split(order, ends[:-1]), strict=True))
     names = sorted(series.names, key=natural_order)
-    parts = (data.take(series.codes == series.names.index(name)) for name in names)
+    parts = (data.take(rows[name]) if len(rows[name]) else None for name in names)
     return _curve(case, metrics, names, parts)
 
 
@@ -76,6 +78,8 @@ def _by_threshold(data: Predictions) -> Curve:
         return Curve()
     shares = np.linspace(0, 1, _THRESHOLDS // 2)
     at = np.unique([s[(shares * (len(s) - 1)).astype(int)] for s in (positives, negatives)])
+    if data.threshold is not None and at[0] < data.threshold < at[-1]:
+        at = np.union1d(at, [data.threshold])  # so that the curve agrees with the table there
     hits, false = (len(s) - np.searchsorted(s, at) for s in (positives, negatives))
     values = {
         "recall": hits / len(positives),
