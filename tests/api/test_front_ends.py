@@ -216,7 +216,7 @@ class TestADeclarationMustFitTheRowsAsTheyWereRead:
             None,
         ):
             assert codes(self.windows(right)) == {"forward_assumed"}
-        assert codes(self.windows(gap)) == {"window_not_declared"}
+        assert codes(self.windows(gap)) == {"window_not_declared", "forward_assumed"}
 
     def test_groups_that_were_read_must_be_declared(self):
         """Sorted group by group, sensors that fail together would look like one quick stream."""
