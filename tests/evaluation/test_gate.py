@@ -143,7 +143,8 @@ def test_what_is_certified_at_a_picked_threshold():
     both = picked(frame, "recall>=0.9", "specificity>=0.9")
     assert both.passed and both.threshold < alone.threshold
     assert both["recall"].lower_rule.spent == pytest.approx(0.025)
-    assert picked(frame, "recall>=0.9", by="site").threshold < alone.threshold
+    sliced = [picked(frame, "recall>=0.9", by=frame.site == s) for s in ("north", "south")]
+    assert sliced[0].threshold == sliced[1].threshold < alone.threshold
     on_grid = picked(frame, "recall>=0.8", "precision>=0.8")
     assert on_grid.passed and on_grid.threshold in GRID
     assert on_grid["precision"].lower_rule.spent == pytest.approx(0.05 / len(GRID))
