@@ -89,6 +89,12 @@ def test_the_output_is_one_table_and_the_gate_sets_the_exit_code(frame, cli):
     assert "mixing time" in cli("evaluate", "p.csv", "--mixing-times").out
 
 
+def test_a_threshold_goes_before_the_predictions(frame):
+    columns = {"y_true": frame.y_true, "y_pred": frame.y_pred, "y_score": frame.p}
+    result = sc.evaluate(columns, pred="y_pred", threshold=0, metrics="recall")
+    assert result["recall"].observed == 1 and "`pred=` has no effect" in str(result)
+
+
 def test_users_text_stays_text(frame):
     result = sc.evaluate(frame.assign(site=frame.site + "<b>\n\x1b[2J"), by="site", name="<i>\n")
     page = result._repr_html_()
@@ -126,7 +132,6 @@ def test_a_file_as_it_is_saved_elsewhere_gives_the_same(frame, cli):
         ("--score p --pick-threshold", "needs a requirement"),
         ("--require recall>0.5 --pick-threshold", "with --score"),
         ("--score load --require precision>0.5 --pick-threshold", "from 0 to 1"),
-        ("--score p --pred y_pred --threshold 0.3", "Drop --pred"),
         ("--pred y_true", "is the truth"),
         ("--subjects who --iid", "only one"),
         ("--group-cap 3", "goes with --groups"),

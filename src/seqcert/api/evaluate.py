@@ -104,7 +104,7 @@ def evaluate(
 ) -> Evaluation:
     """Put limits on a model's metrics from held-out rows, and test requirements against them.
 
-    `data` is a data frame, a file or a folder. Each of `truth`, `pred`, `score`, `baseline`,
+    `data` is a data frame, a dict, a file or a folder. Each of `truth`, `pred`, `score`, `baseline`,
     `lower`, `upper`, `time`, `by` (slices) and `cutoff` (of a long table of forecasts) names a
     column of it, or holds the values; `y_true`, `y_pred` and `y_score` are the first three. The
     rows are in time order, or are sorted by `time`, whose `time_format` settles ambiguous dates.
@@ -131,7 +131,9 @@ def evaluate(
     >>> result.passed, round(result["recall"].lower, 4)
     (True, 0.9371)
     """
-    if others or (data is None and y_true is None and (truth is None or isinstance(truth, str))):
+    is_column = isinstance(data, list | tuple) or getattr(data, "ndim", None) == 1
+    no_truth = data is None and y_true is None and (truth is None or isinstance(truth, str))
+    if others or is_column or no_truth:
         raise InputError(
             "Pass a table first, or the values by name: evaluate(y_true=y_true, y_pred=y_pred)."
         )

@@ -46,6 +46,8 @@ def _named(asked: Asked) -> list[str]:
 
 def _table(data: Any, arrays: Mapping[str, Any], asked: Asked) -> tuple[Table, Any]:
     """With the index of pandas, if there is one."""
+    if isinstance(data, Mapping):
+        data, arrays = None, {**{str(name): values for name, values in data.items()}, **arrays}
     if data is not None and not arrays:
         return read_table(data, asked.columns, [*_named(asked), *roles.USUAL]), index_of(data)
     if (own := {} if data is None else columns_of(data)) is None:
@@ -54,7 +56,7 @@ def _table(data: Any, arrays: Mapping[str, Any], asked: Asked) -> tuple[Table, A
         {"The data frame": index_of(data)} | {k: index_of(v) for k, v in arrays.items()}
     )
     vectors = own | {name: as_vector(values, name) for name, values in arrays.items()}
-    (first, rows), *others = ((name, len(values)) for name, values in vectors.items())
+    (first, rows), *others = [(name, len(values)) for name, values in vectors.items()] or [("", 0)]
     for name, size in others:
         if size != rows:
             raise InputError(f"{first} has {rows:,} rows but {name} has {size:,}. They must match.")

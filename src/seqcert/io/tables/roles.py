@@ -71,10 +71,8 @@ def with_usual_names(table: Table, asked: Asked) -> Asked:
     score = roles.score or (("y_score",) if table.has("y_score") else ())
     if len(score) == 1 and not table.has(score[0]) and "," in score[0]:
         score = tuple(name.strip() for name in score[0].split(","))
-    if score and thresholded and columns.pred is not None:
-        raise InputError("A threshold makes the predictions from the scores. Drop `pred=`.")
-    usual = table.has("y_pred") and not (score and thresholded)
-    pred, truth = columns.pred or ("y_pred" if usual else None), columns.truth or "y_true"
+    pred = columns.pred or ("y_pred" if table.has("y_pred") else None)
+    pred, truth = None if score and thresholded else pred, columns.truth or "y_true"
     for name in filter(None, (pred, *score, roles.baseline, roles.lower, roles.upper)):
         if table.index(name) == table.index(truth):
             raise InputError(f"The column '{name}' is the truth, and cannot be a model's too.")
@@ -146,6 +144,7 @@ def unused(asked: Asked, needs: dict[Need, str], given: Asked) -> list[Notice]:
     names = {question.statistic.name for question in questions_in(asked)}
     moves = "interval" in needs or ("decisions" in needs and asked.roles.score)
     arguments = {
+        "`pred=`": (given.columns.pred, asked.columns.pred),
         "`cap=`": (given.cap, names & {"mae", "rmse", "skill", "rmse_skill", "log_loss"}),
         "`baseline=`": (given.roles.baseline, "baseline" in needs),
         "`lower=` or `upper=`": (given.roles.lower or given.roles.upper, "interval" in needs),
@@ -153,7 +152,7 @@ def unused(asked: Asked, needs: dict[Need, str], given: Asked) -> list[Notice]:
         "`positive=`": (given.positive, "labels" in needs),
     }
     return [
-        Notice.unused(argument, "no metric that was asked for reads it")
+        Notice.unused(argument, "nothing that was asked for reads it")
         for argument, (value, used) in arguments.items()
         if value is not None and not used
     ]
