@@ -104,10 +104,10 @@ def evaluate(
 ) -> Evaluation:
     """Put limits on a model's metrics from held-out rows, and test requirements against them.
 
-    `data` is a data frame, a dict, a file or a folder. Each of `truth`, `pred`, `score`, `baseline`,
-    `lower`, `upper`, `time`, `by` (slices) and `cutoff` (of a long table of forecasts) names a
-    column of it, or holds the values; `y_true`, `y_pred` and `y_score` are the first three. The
-    rows are in time order, or are sorted by `time`, whose `time_format` settles ambiguous dates.
+    `data` is a data frame, a dict, a file or a folder. Each of `truth`, `pred`, `score`,
+    `baseline`, `lower`, `upper`, `time`, `by` (slices) and `cutoff` (of a long table of forecasts)
+    names a column of it, or holds the values; `y_true`, `y_pred` and `y_score` are the first three.
+    The rows are in time order, or are sorted by `time`, whose `time_format` settles unclear dates.
 
     `metrics` are names such as "f1" or "mae", and `require` holds requirements such as
     "recall>=0.9" (docs/evaluate.md); with neither, a usual set is given. A row is flagged as the

@@ -45,16 +45,19 @@ def _over_time(case: Case, metrics: Sequence[Statistic], data: Predictions) -> C
     """In stretches of equal time, so that a gap shows."""
     clock = case.sheet.clock
     times: Array = np.arange(1, data.rows + 1) if clock is None else clock.times
-    order = np.argsort(times, kind="stable")
+    if (times[1:] < times[:-1]).any():  # as in a long table
+        order = np.argsort(times, kind="stable")
+        data, times = data.take(order), times[order]
     count = max(1, min(_STRETCHES, data.rows // _STRETCH_ROWS))
     if case.sheet.cutoffs is not None:
         count = min(count, len(case.sheet.cutoffs))
     edges = np.linspace(float(times.min()), float(times.max()), count + 1)
-    parts = np.split(order, np.searchsorted(times[order], edges[1:-1]))
+    ends = [0, *np.searchsorted(times, edges[1:-1]).tolist(), data.rows]
+    parts = (data.take(slice(a, b)) if a < b else None for a, b in pairwise(ends))
     middles = [(float(a) + float(b)) / 2 for a, b in pairwise(edges)]
     # Not the clock's labels, which stop at seconds: a whole recording may be shorter than one.
     at = [str(np.datetime64(int(t), "us")) for t in middles] if clock and clock.dated else middles
-    return _curve(case, metrics, at, (data.take(part) if len(part) else None for part in parts))
+    return _curve(case, metrics, at, parts)
 
 
 def _by_group(case: Case, metrics: Sequence[Statistic], data: Predictions) -> Curve:
