@@ -45,8 +45,8 @@ package: $(VENV)/.dev
 	env/bin/seqcert check seqcert-demo/network.json
 
 # The core dependencies at their lowest versions, and whatever they pull in at its newest.
-# Left out: the documents, whose examples train; the long runs of coverage; and the schema's text,
-# which varies with pydantic.
+# Left out: the documents, whose examples train; the long runs of coverage, and of every method
+# under every design; and the schema's text, which varies with pydantic.
 floors:
 	set -e; scratch=$$(mktemp -d); trap 'rm -rf "$$scratch"' EXIT; bin="$$scratch/env/bin"; \
 	$(PYTHON) .ci/floors.py > "$$scratch/floors.txt"; $(PYTHON) -m venv "$$scratch/env"; \
@@ -54,7 +54,8 @@ floors:
 	"$$bin/seqcert" demo -o "$$scratch/demo" >/dev/null; \
 	"$$bin/pip" install -q -c "$$scratch/floors.txt" $(TEST_TOOLS); \
 	"$$bin/pytest" -q -n 2 --dist loadfile --core --disable-warnings --ignore tests/test_documents.py \
-	-k 'not cover' --deselect tests/formats/test_formats.py::test_the_published_schema_is_current
+	-k 'not cover and not method_under_a_design and not each_example' \
+	--deselect tests/formats/test_formats.py::test_the_published_schema_is_current
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
