@@ -6,6 +6,9 @@ import pytest
 from scipy import stats
 
 import seqcert as sc
+from seqcert.dependence.stream import Stream
+from seqcert.designs.resolve import design_for
+from seqcert.inequalities.budget import Budget
 
 from support import DEMO_NET, IID, assert_covers, codes
 
@@ -108,3 +111,14 @@ def test_long_runs_of_ignored_rows_contradict_a_chain_of_the_errors_alone(cli):
     pd.DataFrame({"y_true": truth, "y_pred": predicted, "err": wrong}).to_csv("p.csv")
     flags = "--ignore=-100", "--markov-order", 1, "--state", "err", "--max-risk", 0.5
     assert "contradicted" in cli("holdout", "p.csv", *flags, code=1).text
+
+
+def test_without_a_bet_the_limit_is_a_ratio_of_two_at_half_the_level():
+    """As version 1 had it, and as a new design gets it."""
+    states, budget = CHAIN.simulate(5000), Budget(0.05)
+    wrong, ignored = (
+        sc.holdout(states == state, dependence=CHAIN, confidence=0.975).bound for state in (2, 0)
+    )
+    limiter = design_for(CHAIN, 5000).as_in_version_1().limiter(budget)
+    limit = limiter.within(Stream(states == 2), states > 0, budget)
+    assert limit.value() == pytest.approx(wrong / (1 - ignored))
