@@ -1,5 +1,7 @@
 """Golden values, scikit-learn's observed values, and coverage for every metric and design."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -337,6 +339,15 @@ def test_a_new_subjects_value_is_the_mean_of_each_ones():
     for metric in ("error", "recall", "precision", "f1"):
         each = [result[metric, subject].observed for subject in range(6)]
         assert result[metric].observed == pytest.approx(np.mean(each))
+
+
+def test_a_dependence_from_point_estimates_proves_nothing():
+    guessed = replace(HALF, estimated=True)
+    rows = {"y_true": Y, "y_score": SCORES, "dependence": guessed, "metrics": "roc_auc"}
+    for require in ("recall>=0.8", "recall>=0.9999"):  # with a threshold, and with none
+        result = sc.evaluate(**rows, require=require, pick_threshold=True)
+        assert {claim.basis for claim in result.claims} == {"estimate"} and sc.check(result)
+        assert "no finite-sample guarantee" in " ".join(str(result).split())
 
 
 def test_a_period_is_a_stream_of_its_own():

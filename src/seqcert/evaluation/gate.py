@@ -4,7 +4,7 @@ import datetime
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from seqcert.evaluation.case import Case, Question
 from seqcert.evaluation.context import context
 from seqcert.evaluation.thresholds import Pick, at_threshold, moves_with_threshold, pick_threshold
 from seqcert.inequalities.conversions import Converted
+from seqcert.inequalities.limiter import Limiter
 from seqcert.inequalities.rules import Betting
 from seqcert.issuing.evaluation_laws import breaches
 from seqcert.metrics.classification import ErrorRate
@@ -95,6 +96,10 @@ class _Gate:
             for side, budget in zip(sides, self.case.budget().split(len(sides)), strict=True)
         }
 
+    def _basis(self, limiter: Limiter) -> Literal["proved", "estimate"]:
+        """A proved rule on a dependence that was only estimated gives an estimate too."""
+        return self.case.design.basis if limiter.proves else "estimate"
+
     def _blank(self, question: Question, name: str | None, data: Predictions) -> MetricClaim:
         metric, required = question.statistic, question.requirement
         return MetricClaim(
@@ -103,7 +108,7 @@ class _Gate:
             observed=None,
             lower=None,
             upper=None,
-            basis="proved" if self.case.limiters.main.proves else "estimate",
+            basis=self._basis(self.case.limiters.main),
             requirement=str(required) if required else None,
             verdict="not shown" if required else None,
             n=data.rows if data.member is None else int(data.member.sum()),
@@ -151,7 +156,7 @@ class _Gate:
             "about": ", ".join(about) or None,
             "observed": measured.observed,
             "unclipped": measured.unclipped,
-            "basis": "proved" if measured.limiter.proves else "estimate",
+            "basis": self._basis(measured.limiter),
             "blocked_by": tuple(dict.fromkeys((*self.blocks, *blocks))) if required else (),
             **{side: _finite(limit) for side, limit in limits.items()},
             **{f"{side}_rule": limit for side, limit in limits.items()},
