@@ -100,6 +100,12 @@ def spelled(values: Any) -> tuple[str, ...]:
     return tuple(map(spell, values if several else [] if values is None else [values]))
 
 
+def as_values(names: Sequence[str]) -> Array:
+    """Integers if every name is one, and otherwise the names."""
+    whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names)
+    return np.array([int(name) for name in names] if whole else names)
+
+
 def code_type(count: int) -> Any:
     return np.min_scalar_type(max(0, count - 1))
 

@@ -16,6 +16,7 @@ from seqcert.dependence.profiles import Profile
 from seqcert.dependence.stream import FEWEST_ROWS, SLOW, WAVES, Stream, changes
 from seqcert.designs.mixing_costs import efficiency, spectral_lags
 
+DRIFT_LEVEL = 0.01
 _LEVEL = 0.001
 _TESTED_CLASSES = 4
 _TESTED_ROWS = 1 << 22  # of labels; enough to show a memory of 100,000 rows
@@ -196,10 +197,14 @@ class Rows:
         return Contradiction(found, finding, hint)
 
 
+def trend(stream: Stream, waves: int = SLOW, level: float = DRIFT_LEVEL) -> int:
+    """1 if the slowest wave stands out and rises, and -1 if it falls."""
+    unusual = special.fdtri(1, waves - 1, 1 - level) * stream.power(1, waves)
+    return -int(np.sign(stream.waves[0])) if stream.power(0, 1) > unusual + 1e-18 else 0
+
+
 def drift(values: Stream, noun: str) -> list[Notice]:
-    if len(values) < FEWEST_ROWS:
-        return []
-    if not values.power(0, 1) > special.fdtri(1, SLOW - 1, 0.99) * values.power(1) + 1e-18:
+    if len(values) < FEWEST_ROWS or not trend(values):
         return []
     fifth = len(values) // 5
     first, last = values.losses[:fifth].mean(), values.losses[-fifth:].mean()

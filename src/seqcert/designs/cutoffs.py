@@ -45,6 +45,10 @@ class Cutoffs:
     def __len__(self) -> int:
         return len(self.sizes)
 
+    def waves(self, count: int) -> int:
+        """The slow waves that so many cutoffs can show."""
+        return min(SLOW, count // self.overlap - 1)
+
     def totals(self, values: Array) -> Array:
         return np.bincount(self.codes, values, len(self))
 
@@ -79,12 +83,9 @@ class EstimatedByCutoff(_ByCutoff, Estimator):
         super().__init__()
         self.cutoffs = cutoffs
 
-    def _waves(self, steps: int) -> int:
-        return min(SLOW, steps // self.cutoffs.overlap - 1)
-
     def variation(self, terms: Linearised) -> Variation | None:
         cutoffs, sums = self.cutoffs, self.cutoffs.totals(terms.residuals)
-        if self._waves(len(cutoffs)) < FEWEST_FREE:
+        if cutoffs.waves(len(cutoffs)) < FEWEST_FREE:
             raise NotApplicable(
                 f"{len(cutoffs):,} cutoff(s), of which {cutoffs.overlap} overlap at a time, are "
                 "too few to show how the errors vary. Run the cross-validation with at least "
@@ -92,7 +93,7 @@ class EstimatedByCutoff(_ByCutoff, Estimator):
             )
         if terms.member is not None:
             sums = sums[cutoffs.totals(terms.member) > 0]
-        if (waves := self._waves(len(sums))) < FEWEST_FREE:
+        if (waves := cutoffs.waves(len(sums))) < FEWEST_FREE:
             return None
         return Variation.in_time(Stream(sums), waves)
 

@@ -9,9 +9,9 @@ from seqcert.designs.mixing_costs import efficiency, spectral_lags
 from seqcert.inequalities.budget import Budget
 from seqcert.inequalities.layout import Layout
 from seqcert.inequalities.row_bets import RowBets, bet
-from seqcert.inequalities.rules import Chernoff, Complement, Dobrushin, Rule
+from seqcert.inequalities.rules import Chernoff, Dobrushin, Rule
 from seqcert.inequalities.share_rules import Bet
-from seqcert.inequalities.shares import Pairs, Share
+from seqcert.inequalities.shares import Pairs
 
 _FITTED_LAGS = 8
 _COUPLING_SHARE = 0.2
@@ -23,12 +23,8 @@ class _MixingLimiter(RowBets):
     def within(
         self, values: Stream, member: Array, budget: Budget, lower: bool = False
     ) -> Rule | None:
-        if self.by_ratio:
-            return super().within(values, member, budget, lower)
-        self._assume_classes()
-        share = Share.of_mean(values.losses, member)
-        rule = self.share(share.flipped() if lower else share, budget)
-        return Complement(parts=(rule,)) if lower else rule
+        limit = super().within if self.by_ratio else self.within_as_share
+        return limit(values, member, budget, lower)
 
 
 class SpectralLimiter(_MixingLimiter):

@@ -22,7 +22,6 @@ from seqcert.designs.estimators import (
 )
 from seqcert.designs.in_time import InTime
 from seqcert.inequalities.budget import Budget
-from seqcert.inequalities.rules import Complement, Rule
 from seqcert.inequalities.share_rules import EstimatedShare
 from seqcert.inequalities.shares import Linearised, Share
 
@@ -83,13 +82,7 @@ class BetweenSubjects(Estimator):
         assert rule is not None  # the design has counted the subjects
         return rule
 
-    def within(
-        self, values: Stream, member: Array, budget: Budget, lower: bool = False
-    ) -> Rule | None:
-        self._assume_classes()
-        share = self.weighted(Share.of_mean(values.losses, member))
-        rule = self.share(share.flipped() if lower else share, budget)
-        return Complement(parts=(rule,)) if lower and rule else rule
+    within = Estimator.within_as_share
 
     def doubts(self, terms: Linearised, noun: str) -> list[Notice]:
         if self._is_of_one(terms):

@@ -9,7 +9,7 @@ from seqcert.dependence.kinds import Dependence
 from seqcert.dependence.spec import DependenceSpec
 from seqcert.dependence.stream import Stream
 from seqcert.designs.contradictions import Contradiction, Rows
-from seqcert.designs.cutoffs import Cutoffs, EstimatedByCutoff
+from seqcert.designs.cutoffs import Cutoffs
 from seqcert.designs.design import ROW_ORDER, Design
 from seqcert.designs.estimators import is_too_short
 from seqcert.designs.in_time import DECLARATIONS, InTime
@@ -50,7 +50,7 @@ class UndeclaredDesign(Design[Undeclared]):
         return self
 
     def by_cutoff(self, limiter: Limiter, cutoffs: Cutoffs) -> Limiter:
-        return EstimatedByCutoff(cutoffs)
+        return self.estimator(cutoffs)
 
     def contradiction(self, rows: Rows) -> Contradiction:
         return Contradiction()

@@ -117,6 +117,12 @@ class Sheet:
         return f"{rows:,.0f} rows" if step is None else duration(rows * step / 1e6)
 
 
+def reads_errors_alone(sheet: Sheet, questions: list[Question]) -> bool:
+    """Then a declaration need not cover the classes."""
+    plain = all(question.statistic.name in ("error", "accuracy") for question in questions)
+    return plain and sheet.data.member is None and sheet.slices is None
+
+
 def _own_states(sheet: Sheet, questions: list[Question]) -> Labels:
     """A chain that is fitted to the rows must see all that the claims read of them."""
     data, asked = sheet.data, sheet.asked
@@ -125,7 +131,7 @@ def _own_states(sheet: Sheet, questions: list[Question]) -> Labels:
             "`markov_order=` can be fitted to classes, but not to scores, real values or slices. "
             "Name a column of states with `state=`, or declare `mixing_time=`."
         )
-    if data.member is None and all(q.statistic.name in ("error", "accuracy") for q in questions):
+    if reads_errors_alone(sheet, questions):
         return Losses(data.wrong).joint_states(False)
     columns = (data.truth, data.predicted, data.baseline_wrong, data.member)
     joint = np.column_stack([column for column in columns if column is not None])

@@ -4,16 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
 
 from seqcert._core.arrays import Array
 from seqcert._core.notices import Notice
 from seqcert.certificate.claims import Wording
 from seqcert.certificate.evaluations.text import number
 from seqcert.dependence.stream import FEWEST_ROWS, SLOW, Stream
-from seqcert.designs.contradictions import Rows
+from seqcert.designs.contradictions import DRIFT_LEVEL, Rows, trend
 from seqcert.designs.design import Examined
-from seqcert.evaluation.case import Case
+from seqcert.evaluation.case import Case, reads_errors_alone
 from seqcert.inequalities.conversions import Converted
 from seqcert.inequalities.limiter import Estimating
 from seqcert.inequalities.share_rules import EstimatedShare
@@ -22,7 +21,6 @@ from seqcert.metrics.predictions import Predictions
 from seqcert.metrics.statistic import Limit, Limiters, Measured, Statistic
 
 WORDS = Wording(label="Observed", noun="metric", plural="errors")
-_DRIFT_LEVEL = 0.01
 _LATE_DEVIATIONS = 5
 _SOME_EPISODES = 100  # with more, five that are missed whole matter little
 
@@ -56,8 +54,7 @@ def examined(case: Case, data: Predictions) -> Examined:
     streams = [(name, Stream(data.counted(values))) for name, values in _columns(data)]
     if cutoffs is not None:
         streams = [(name, Stream(cutoffs.totals(s.losses) / cutoffs.sizes)) for name, s in streams]
-    plain = all(q.statistic.name in ("error", "accuracy") for q in case.questions)
-    alone = plain and data.member is None and case.sheet.slices is None
+    alone = reads_errors_alone(case.sheet, case.questions)
     labels = (None, None) if cutoffs else (data.truth, data.predicted)
     others = [
         replace(found, columns=(name,))
@@ -71,12 +68,6 @@ def _in_time(case: Case, terms: Linearised) -> Stream:
     if (cutoffs := case.sheet.cutoffs) is None:
         return terms.stream
     return Stream(cutoffs.totals(terms.residuals)[cutoffs.totals(terms.weights) > 0])
-
-
-def _trend(stream: Stream, waves: int, level: float) -> int:
-    """1 if the slowest wave stands out and rises, and -1 if it falls."""
-    unusual = special.fdtri(1, waves - 1, 1 - level) * stream.power(1, waves)
-    return -int(np.sign(stream.waves[0])) if stream.power(0, 1) > unusual + 1e-18 else 0
 
 
 def _ends_worse(stream: Stream, waves: int) -> bool:
@@ -101,13 +92,13 @@ def drift(
         residuals = np.sum([part.residuals / part.total for part in measured.terms], axis=0)
         terms = replace(terms, residuals=residuals * terms.total)
     stream = _in_time(case, terms)
-    waves = SLOW if cutoffs is None else min(SLOW, len(stream) // cutoffs.overlap - 1)
+    waves = SLOW if cutoffs is None else cutoffs.waves(len(stream))
     if len(stream) < FEWEST_ROWS and (cutoffs is None or waves < 4):
         return None
-    trend, part, parts = _trend(stream, waves, _DRIFT_LEVEL / tests), "fifth", 5
-    if trend < 1 and len(stream) >= 10 and _ends_worse(stream, waves):
-        trend, part, parts = 1, "tenth", 10
-    if not trend:
+    direction, part, parts = trend(stream, waves, DRIFT_LEVEL / tests), "fifth", 5
+    if direction < 1 and len(stream) >= 10 and _ends_worse(stream, waves):
+        direction, part, parts = 1, "tenth", 10
+    if not direction:
         return None
     rows = np.arange(data.rows)[own_rows(data.member)]
     first, last = (
@@ -115,11 +106,11 @@ def drift(
         for end in (rows[: len(rows) // parts + 1], rows[-1 - len(rows) // parts :])
     )
     message = (
-        f"The {metric.noun} is getting {'worse' if trend > 0 else 'better'}: {first} in the first "
-        f"{part} of the rows, and {last} in the last. A limit on the long run says little about "
-        "what comes next."
+        f"The {metric.noun} is getting {'worse' if direction > 0 else 'better'}: {first} in the "
+        f"first {part} of the rows, and {last} in the last. A limit on the long run says little "
+        "about what comes next."
     )
-    return Notice(code="drift", message=message), trend > 0
+    return Notice(code="drift", message=message), direction > 0
 
 
 def observed(metric: Statistic, data: Predictions, limiters: Limiters) -> float | None:

@@ -51,6 +51,7 @@ class _Gate:
     pick: Pick | None
     warnings: list[Notice] = field(default_factory=list)
     blocks: list[str] = field(default_factory=list)  # the codes that block every requirement
+    worsening: bool = False  # a warning of that has been given
 
     def is_picked(self, question: Question) -> bool:
         return self.pick is not None and moves_with_threshold(question, self.data)
@@ -74,10 +75,12 @@ class _Gate:
         tests *= len(slices.names) if name is not None and slices is not None else 1
         if (found := doubts.drift(self.case, metric, measured, data, tests)) is None:
             return False
-        if found[1]:  # the one that blocks the gate must be the one that is shown
-            self.warnings = [w for w in self.warnings if "getting better" not in w.message]
-        self._warn([found[0]], name)
-        return found[1]
+        notice, worse = found
+        if worse and not self.worsening:  # the one that blocks the gate must be the one shown
+            self.warnings = [known for known in self.warnings if known.code != notice.code]
+        self.worsening |= worse
+        self._warn([notice], name)
+        return worse
 
     def watch_the_error(self) -> None:
         """Whatever is required, nobody should sign for a model whose errors are growing."""

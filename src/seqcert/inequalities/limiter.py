@@ -56,6 +56,15 @@ class Limiter(ABC):
         parts = self.upper(Stream(hits), joint), self.upper(Stream(~member), others)
         return Ratio(parts=parts, complement=lower)
 
+    def within_as_share(
+        self, values: Stream, member: Array, budget: Budget, lower: bool = False
+    ) -> Rule | None:
+        """`within`, for a limiter that has `share`."""
+        self._assume_classes()
+        share = self.weighted(Share.of_mean(values.losses, member))
+        rule = self.share(share.flipped() if lower else share, budget)
+        return Complement(parts=(rule,)) if lower and rule else rule
+
     def difference(self, ours: Stream, theirs: Array, budget: Budget, lower: bool = False) -> Rule:
         """A limit on the mean of ours less theirs."""
         first, second = (theirs, ours.losses) if lower else (ours.losses, theirs)

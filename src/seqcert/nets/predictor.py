@@ -1,6 +1,5 @@
 """Anything that maps inputs to classes. A `Net` is one whose weights can be read."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ import numpy as np
 
 from seqcert._core.arrays import Array
 from seqcert._core.errors import InputError, listing
+from seqcert._core.labels import as_values
 from seqcert._core.notices import Assumption, Notice, announce
 from seqcert._core.reading import ModelOptions
 from seqcert.nets.sequences import Sample, Sequences
@@ -152,7 +152,4 @@ class Predictor(ABC):
 
     def decisions(self, sample: Sample, seed: int = 0) -> Array:
         chosen = per_class(self.run(sample, seed)).argmax(axis=1)
-        if self.classes is None:
-            return chosen
-        whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in self.classes)
-        return np.array([int(name) for name in self.classes] if whole else self.classes)[chosen]
+        return chosen if self.classes is None else as_values(self.classes)[chosen]

@@ -1,6 +1,5 @@
 """A twin: a classifier that is fitted on half of the labelled rows, and scored on the others."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -9,7 +8,7 @@ import numpy as np
 
 from seqcert._core.arrays import Array, as_array, generator
 from seqcert._core.errors import InputError, NotApplicable
-from seqcert._core.labels import Labels
+from seqcert._core.labels import Labels, as_values
 from seqcert.certificate.evidence import Twin
 from seqcert.certificate.packing import FITTED, packed
 from seqcert.generalisation.surrogates.answers import differ, from_names
@@ -94,11 +93,6 @@ def _as_given(data: Sequences, symbols: tuple[str, ...] | None) -> Any:
     return [joined(names[symbol] for symbol in row.tolist()) for row in rows]
 
 
-def _label_values(truth: Labels) -> Array:
-    whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in truth.names)
-    return np.array([int(name) for name in truth.names] if whole else truth.names)[truth.codes]
-
-
 def _called(function: Callable[..., Any], what: str, *arguments: Any) -> Any:
     try:
         return function(*arguments)
@@ -120,7 +114,9 @@ def from_function(function: Callable[[Any, Any], Any], model: object) -> Fit:
             )
 
     def fit(data: Sequences, truth: Labels) -> Fitted:
-        result = _called(function, "fit", _as_given(data, data.symbols), _label_values(truth))
+        result = _called(
+            function, "fit", _as_given(data, data.symbols), as_values(truth.names)[truth.codes]
+        )
         require_another(result)
 
         def answer(inputs: Sequences) -> Array:
